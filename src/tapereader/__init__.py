@@ -1,0 +1,1 @@
+"""Deep reinforcement-learning traders, and an honest verdict on whether they beat simple ones."""

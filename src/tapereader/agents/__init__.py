@@ -1,0 +1,1 @@
+"""The learning algorithms. Training imports TensorFlow; deciding with a model does not."""

@@ -1,0 +1,64 @@
+"""A trained agent: every seed of every fold, and all that it needs to decide."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from tapereader.archive import read_archive, write_archive
+from tapereader.errors import TapereaderError
+from tapereader.features.folds import Fold
+from tapereader.params.agents import AgentParams, choose_settings
+from tapereader.params.markets import FeatureParams
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: AgentParams
+    symbols: tuple[str, ...]
+    """Empty for CartPole, as are `folds`."""
+    features: FeatureParams
+    folds: tuple[Fold, ...]
+    weights: dict[str, np.ndarray]
+    """Each of shape (folds, seeds, ...)."""
+    history: dict[str, np.ndarray]
+    """Each of shape (folds, seeds, iterations), measured after every training iteration.
+
+    `step`: updates so far. `validation`: the greedy policy's log growth on the validation bars,
+    or its mean return on CartPole. `train_reward`: mean reward per step while exploring, or mean
+    episode return on CartPole. `chosen`: 1 at the checkpoint that was kept. Q agents on prices
+    add `q_predicted` and `q_realised`, mean discounted log growth on the validation bars.
+    """
+
+    def save(self, path: Path) -> None:
+        header = {
+            "format": FORMAT,
+            "settings": self.settings.model_dump(),
+            "symbols": self.symbols,
+            "features": self.features.model_dump(),
+            "folds": [fold.to_json() for fold in self.folds],
+        }
+        groups = {"weights": self.weights, "history": self.history}
+        arrays = {f"{group}.{k}": v for group, named in groups.items() for k, v in named.items()}
+        write_archive(path, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        header, arrays = read_archive(Path(path))
+        if header["format"] > FORMAT:
+            raise TapereaderError(f"{path} was saved by a newer Tapereader. Upgrade to open it.")
+
+        def group(prefix: str) -> dict[str, np.ndarray]:
+            return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+
+        return cls(
+            choose_settings(header["settings"]),
+            tuple(header["symbols"]),
+            FeatureParams(**header["features"]),
+            tuple(map(Fold.from_json, header["folds"])),
+            group("weights."),
+            group("history."),
+        )

@@ -1,0 +1,23 @@
+"""Named arrays with a JSON header in one `.npz` file: no pickle, and the same bytes each time."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tapereader.storage import replacing
+
+HEADER = "header"
+
+
+def write_archive(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    members: dict[str, Any] = {HEADER: np.array(json.dumps(header)), **arrays}
+    with replacing(path) as draft:
+        np.savez(draft, allow_pickle=False, **members)
+
+
+def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    with np.load(path, allow_pickle=False) as archive:
+        arrays = dict(archive)
+    return json.loads(str(arrays.pop(HEADER))), arrays

@@ -1,0 +1,24 @@
+"""The `tapereader` command. Each command imports what it needs when it runs, so help is quick."""
+
+import sys
+
+import typer
+
+from tapereader.commands import stage
+from tapereader.errors import TapereaderError
+
+app = typer.Typer(
+    help="Train reinforcement-learning traders and find out whether they beat simple strategies.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command(hidden=True)(stage.stage)
+
+
+def main() -> None:
+    try:
+        app()
+    except (TapereaderError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,2 @@
+def stage(name: str, item: str = "") -> None:
+    """Run one stage of dvc.yaml."""

@@ -1,0 +1,1 @@
+"""What agents see of the prices, and which bars they may learn from."""

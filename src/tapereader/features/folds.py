@@ -1,0 +1,89 @@
+"""Which bars train, validate and test, and the scaler fitted for each such fold."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tapereader.errors import TapereaderError
+from tapereader.features.windows import Scaler, fit_scaler
+from tapereader.params.markets import FeatureParams, SplitParams
+
+MIN_TRAINING_BARS = 60
+MIN_VALIDATION_BARS = 10
+MIN_TEST_BARS = 2
+_UNITS = {"y": "years", "m": "months", "w": "weeks", "d": "days"}
+_PERIODS = {"monthly": "M", "quarterly": "Q", "yearly": "Y"}
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A model learns on `train`, is chosen on `validation`, and decides until the next fold."""
+
+    train: range
+    validation: range
+    scaler: Scaler
+
+    @property
+    def test_start(self) -> int:
+        return self.validation.stop
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "bounds": [self.train.start, self.validation.start, self.test_start],
+            "scaler": [values.tolist() for values in self.scaler],
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        first, middle, last = saved["bounds"]
+        return cls(range(first, middle), range(middle, last), Scaler(*np.array(saved["scaler"])))
+
+
+def first_test_bar(timestamps: pd.DatetimeIndex, span: str) -> int:
+    if span.endswith("%"):
+        return len(timestamps) - round(len(timestamps) * float(span[:-1]) / 100)
+    if span.isdigit():
+        return len(timestamps) - int(span)
+    if span[-1] in _UNITS:
+        offset = pd.DateOffset(**{_UNITS[span[-1]]: int(span[:-1])})
+        return int(timestamps.searchsorted(timestamps[-1] - offset))
+    return int(timestamps.searchsorted(pd.Timestamp(span)))
+
+
+def make_folds(
+    timestamps: pd.DatetimeIndex, channels: np.ndarray, features: FeatureParams, split: SplitParams
+) -> tuple[Fold, ...]:
+    first_test = first_test_bar(timestamps, split.test)
+    needed = features.window + MIN_TRAINING_BARS + MIN_VALIDATION_BARS
+    if first_test < needed or len(timestamps) - first_test < MIN_TEST_BARS * split.folds:
+        before = max(first_test, 0)
+        raise TapereaderError(
+            f"Too few bars: `test: {split.test}` leaves {before} to train on and "
+            f"{len(timestamps) - before} to test, of {len(timestamps)} from {timestamps[0].date()} "
+            f"to {timestamps[-1].date()}. Training needs {needed} and each test fold "
+            f"{MIN_TEST_BARS}. Give more prices or change `test`, for example to 10%."
+        )
+    folds = []
+    for test_start in _test_starts(timestamps, first_test, split):
+        start = features.window + (test_start - first_test if split.history == "rolling" else 0)
+        held_out = max(MIN_VALIDATION_BARS, math.ceil((test_start - start) * split.validation))
+        train = range(start, test_start - held_out)
+        scaler = fit_scaler(channels, features, train)
+        folds.append(Fold(train, range(train.stop, test_start), scaler))
+    return tuple(folds)
+
+
+def decision_bars(folds: tuple[Fold, ...], bars: int) -> list[range]:
+    """The test bars at which each fold's model decides."""
+    starts = [fold.test_start for fold in folds]
+    return [range(*pair) for pair in zip(starts, [*starts[1:], bars], strict=True)]
+
+
+def _test_starts(timestamps: pd.DatetimeIndex, first: int, split: SplitParams) -> list[int]:
+    if split.refit == "never":
+        return [first + (len(timestamps) - first) * k // split.folds for k in range(split.folds)]
+    periods = timestamps[first:].to_period(_PERIODS[split.refit])
+    return (first + np.flatnonzero(~periods.duplicated())).tolist()

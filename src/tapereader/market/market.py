@@ -1,0 +1,49 @@
+"""Prices, rules, features and folds together: all that a strategy is scored on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tapereader.features.channels import compute_channels
+from tapereader.features.folds import Fold, make_folds
+from tapereader.features.windows import Scaler, scaled_windows
+from tapereader.market.simulate import Account, simulate
+from tapereader.market.tape import Tape, make_tape
+from tapereader.params.markets import FeatureParams, Rules, SplitParams
+from tapereader.prices.panel import Panel
+
+
+@dataclass(frozen=True)
+class Market:
+    panel: Panel
+    rules: Rules
+    features: FeatureParams
+    channels: np.ndarray
+    folds: tuple[Fold, ...]
+
+    @classmethod
+    def prepare(
+        cls, panel: Panel, rules: Rules, features: FeatureParams, split: SplitParams
+    ) -> Self:
+        """Do in memory what the `features` and `split` stages do on disk."""
+        channels = compute_channels(panel, features)
+        folds = make_folds(panel.timestamps, channels, features, split)
+        return cls(panel, rules, features, channels, folds)
+
+    @property
+    def test(self) -> range:
+        """The bars at whose closes scored decisions are made, the last bar included."""
+        return range(self.folds[0].test_start, len(self.panel))
+
+    @cached_property
+    def tape(self) -> Tape:
+        return make_tape(self.panel, self.rules)
+
+    def windows(self, scaler: Scaler, bars: range) -> np.ndarray:
+        return scaled_windows(self.channels, self.features, scaler, bars)
+
+    def simulate(self, decisions: np.ndarray) -> Account:
+        """The account of one row of target weights for each test bar."""
+        return simulate(decisions, self.tape.at(slice(self.test.start, None)), self.rules.cost)

@@ -1,0 +1,42 @@
+"""The few array operations that differ between NumPy, TensorFlow and plain floats.
+
+Code written against `Ops` runs on all three: floats serve the single-asset environment, whose
+steps would otherwise be all NumPy overhead.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Array = Any
+
+
+@dataclass(frozen=True, slots=True)
+class Ops:
+    total: Callable[[Array], Array]
+    """Sum over the assets, on the last axis, which is kept."""
+    where: Callable[[Array, Array, Array], Array]
+    maximum: Callable[[Array, Array], Array]
+    log: Callable[[Array], Array]
+    cost_passes: int
+    """Newton passes that solve for the remainder factor to this precision."""
+
+
+NUMPY = Ops(
+    total=lambda values: np.add.reduce(values, axis=-1, keepdims=True),
+    where=np.where,
+    maximum=np.maximum,
+    log=np.log,
+    cost_passes=4,
+)
+
+FLOATS = Ops(
+    total=float,
+    where=lambda condition, yes, no: yes if condition else no,
+    maximum=max,
+    log=math.log,
+    cost_passes=1,
+)

@@ -1,0 +1,79 @@
+"""What the market does between one close and the next, under its rules."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from tapereader.market.ops import Array
+from tapereader.params.markets import Rules
+from tapereader.prices.panel import YEAR, Panel
+
+LIMIT_TOLERANCE = 0.002
+"""Exchanges round limit prices to a tick, so a move this near the limit is at it."""
+
+
+class Tape(NamedTuple):
+    """Row t leads from close t to close t+1. The last row stands still: its future is unknown.
+
+    Shapes are (bars, assets), or (bars, 1) for the two rates. A field that would change nothing
+    is None, which spares the ledger its arithmetic.
+    """
+
+    to_fill: Array
+    """The fill price over close t."""
+    to_close: Array
+    """Close t+1 over the fill price."""
+    cash: Array = None
+    """Growth of cash."""
+    borrow: Array = None
+    """Growth of a short's debt, from the fee alone."""
+    no_buy: Array = None
+    no_sell: Array = None
+    ended: Array = None
+    """The asset has no later bar, so it is sold at its last price."""
+
+    def map(self, function: Callable[[Array], Array]) -> Self:
+        return self._make(None if values is None else function(values) for values in self)
+
+    def at(self, bars: Array) -> Self:
+        return self.map(lambda values: values[bars])
+
+    def as_known(self) -> Self:
+        """The tape that decisions follow: only later bars tell a delisting from a halt."""
+        return self._replace(ended=None)
+
+
+def make_tape(panel: Panel, rules: Rules) -> Tape:
+    lag = 0 if rules.fill == "close" else 1
+    price = panel.price(rules.fill.removeprefix("next_"))
+    no_buy = no_sell = ~panel.quoted
+    if rules.price_limit:
+        move = price / _previous_day_close(panel) - 1
+        no_buy = no_buy | (move >= rules.price_limit - LIMIT_TOLERANCE)
+        no_sell = no_sell | (move <= LIMIT_TOLERANCE - rules.price_limit)
+    at_fill = slice(lag, len(panel) - 1 + lag)
+    fill = np.where(panel.quoted[at_fill], price[at_fill], panel.marks[:-1])
+    years = (np.diff(panel.timestamps) / YEAR.to_timedelta64())[:, None]
+    quoted_later = np.logical_or.accumulate(panel.quoted[:0:-1], axis=0)[::-1]
+    ended = ~quoted_later & ~np.isnan(panel.marks[:-1])
+    restricted = (no_buy | no_sell).any()
+    return Tape(
+        to_fill=_standing_still(np.nan_to_num(fill / panel.marks[:-1], nan=1.0), 1),
+        to_close=_standing_still(np.nan_to_num(panel.marks[1:] / fill, nan=1.0), 1),
+        cash=_standing_still((1 + rules.cash_rate) ** years, 1) if rules.cash_rate else None,
+        borrow=_standing_still((1 + rules.borrow_rate) ** years, 1) if rules.borrow_rate else None,
+        no_buy=_standing_still(no_buy[at_fill], True) if restricted else None,
+        no_sell=_standing_still(no_sell[at_fill], True) if restricted else None,
+        ended=_standing_still(ended, False) if ended.any() else None,
+    )
+
+
+def _standing_still(rows: np.ndarray, last: float) -> np.ndarray:
+    return np.pad(rows, ((0, 1), (0, 0)), constant_values=last)
+
+
+def _previous_day_close(panel: Panel) -> np.ndarray:
+    days = panel.timestamps.normalize()
+    return pd.DataFrame(panel.marks).groupby(days).last().shift().loc[days].to_numpy()

@@ -1,0 +1,88 @@
+"""A market: its prices, the rules of trading them, what agents see, and where the test starts."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tapereader.params.base import Settings, Span
+from tapereader.params.sources import SourceParams
+
+Fill = Literal["next_average", "next_open", "next_close", "close"]
+Price = Literal["average", "open", "high", "low", "close"]
+BaselineName = Literal[
+    "cash",
+    "buy_and_hold",
+    "ucrp",
+    "follow_winner",
+    "follow_loser",
+    "momentum",
+    "ridge",
+    "eg",
+    "pamr",
+    "olmar",
+    "min_variance",
+    "best_asset",
+    "bcrp",
+]
+
+
+class Rules(Settings):
+    cost: float = Field(0.00025, ge=0, lt=0.5)
+    """The share of each purchase and sale that is paid away. 0.00025 is 0.025%."""
+    fill: Fill = "next_average"
+    """The price at which a decision made at a bar's close trades."""
+    shorts: bool = True
+    """Whether a single asset may be sold short. Portfolios are always long-only."""
+    borrow_rate: float = Field(0.0, ge=0, le=10)
+    """Yearly rate paid on the value of a short."""
+    cash_rate: float = Field(0.0, gt=-1, le=1)
+    """Yearly rate earned on cash. Sharpe ratios are net of it."""
+    price_limit: float | None = Field(None, ge=0.01, lt=1)
+    """Daily limit on moves (0.1 in Shanghai): no buying at limit-up, no selling at limit-down."""
+
+
+class FeatureParams(Settings):
+    window: int = Field(20, ge=1, le=512)
+    """How many bars an agent sees."""
+    prices: tuple[Price, ...] = Field(("average",), min_length=1, max_length=5)
+    """Which of each bar's prices it sees. `average` is the mean of open, high, low and close."""
+    form: Literal["returns", "relative"] = "returns"
+    """Prices as changes from the bar before, or relative to the window's last close."""
+    volume: bool = False
+    """Also show the change in log volume."""
+    extra: tuple[str, ...] = Field((), max_length=64)
+    """Columns of your own file to show. Each value must have been known at its bar's close."""
+    kalman: float | None = Field(None, gt=0)
+    """Smooth prices with a causal Kalman filter: the ratio of true to observation variance."""
+
+
+class SplitParams(Settings):
+    test: Span = "1y"
+    """The test period: `1y`, `6m`, `10%`, a number of bars, or its first date."""
+    validation: float = Field(0.15, gt=0, le=0.5)
+    """The share of the training period, at its end, on which checkpoints are chosen."""
+    refit: Literal["never", "monthly", "quarterly", "yearly"] = "never"
+    """Walk forward: retrain at each such calendar boundary of the test period."""
+    folds: int = Field(1, ge=1, le=120)
+    """Walk forward: cut the test period into this many equal folds, retraining for each."""
+    history: Literal["expanding", "rolling"] = "expanding"
+    """Whether each fold trains on all earlier bars, or on as many as the first fold did."""
+
+    @model_validator(mode="after")
+    def _one_way_to_fold(self) -> Self:
+        if self.refit != "never" and self.folds > 1:
+            raise ValueError("set `refit` or `folds`, not both.")
+        return self
+
+
+class MarketParams(SplitParams, Rules, SourceParams):
+    features: FeatureParams = Field(default_factory=FeatureParams)
+    """What agents and `ridge` see."""
+    baselines: tuple[BaselineName, ...] | None = None
+    """The baselines to score; all that suit the market if unset."""
+    earlier_trials: int = Field(0, ge=0)
+    """Settings that you tried on this market before, for the deflated Sharpe ratio."""
+
+    @property
+    def has_prices(self) -> bool:
+        return self.source != "cartpole"

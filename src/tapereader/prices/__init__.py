@@ -1,0 +1,1 @@
+"""From files and vendors to checked, adjusted bars."""

@@ -1,0 +1,54 @@
+"""Where a study keeps its files, from its own folder. `dvc.yaml` names the same places."""
+
+from pathlib import Path
+
+from tapereader.params.study import RunParams
+
+STORE = Path("data/store")
+FINGERPRINTS = Path("data/fingerprints")
+REPORTS = Path("reports")
+TUNING = Path("tuning")
+
+
+def raw(market: str) -> Path:
+    return Path("data/raw", f"{market}.parquet")
+
+
+def clean(market: str) -> Path:
+    return Path("data/clean", f"{market}.parquet")
+
+
+def findings(market: str) -> Path:
+    return Path("data/clean", f"{market}.json")
+
+
+def channels(market: str) -> Path:
+    return Path("data/features", f"{market}.npy")
+
+
+def folds(market: str) -> Path:
+    return Path("data/folds", f"{market}.json")
+
+
+def training_set(market: str) -> Path:
+    return Path("data/train", f"{market}.npz")
+
+
+def models(market: str) -> Path:
+    return Path("models", market)
+
+
+def model(run: RunParams) -> Path:
+    return models(run.market) / f"{run.agent}.npz"
+
+
+def decisions(market: str) -> Path:
+    return Path("data/decisions", market)
+
+
+def results(market: str) -> Path:
+    return Path("data/results", market)
+
+
+def trials(market: str) -> Path:
+    return TUNING / market
