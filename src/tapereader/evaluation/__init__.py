@@ -1,0 +1,1 @@
+"""Backtests, metrics, statistics and the verdict."""
