@@ -22,6 +22,10 @@ class Market:
     features: FeatureParams
     channels: np.ndarray
     folds: tuple[Fold, ...]
+    start: int | None = None
+    """The first scored bar, if not the first fold's: a backtest needs no training period."""
+    holds_cash: bool = True
+    """Whether baselines count cash among the things to hold."""
 
     @classmethod
     def prepare(
@@ -35,7 +39,12 @@ class Market:
     @property
     def test(self) -> range:
         """The bars at whose closes scored decisions are made, the last bar included."""
-        return range(self.folds[0].test_start, len(self.panel))
+        first = self.folds[0].test_start if self.start is None else self.start
+        return range(first, len(self.panel))
+
+    @property
+    def allows_shorts(self) -> bool:
+        return self.rules.shorts and len(self.panel.symbols) == 1
 
     @cached_property
     def tape(self) -> Tape:

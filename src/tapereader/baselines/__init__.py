@@ -1,0 +1,1 @@
+"""Strategies that are not reinforcement learning. `registry` lists them."""

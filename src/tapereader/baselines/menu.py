@@ -1,0 +1,53 @@
+"""What a baseline may hold at each bar, judged from that bar and earlier ones alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tapereader.market.market import Market
+from tapereader.prices.panel import Panel
+
+STALE_BARS = 10
+"""An asset unquoted for this long is left out until it returns. Holidays are shorter."""
+
+
+class Menu(NamedTuple):
+    """The assets, then cash as one more, over the test bars."""
+
+    relatives: np.ndarray
+    """Each close over the one before; 1 where that is unknown."""
+    offered: np.ndarray
+
+
+def make_menu(market: Market) -> Menu:
+    test = slice(market.test.start, None)
+    cash = 1.0 if market.tape.cash is None else np.vstack([[1.0], market.tape.cash[:-1]])[test]
+    return Menu(
+        with_cash(price_relatives(market.panel)[test], cash),
+        with_cash(is_listed(market.panel)[test], market.holds_cash),
+    )
+
+
+def with_cash(assets: np.ndarray, cash: np.ndarray | float) -> np.ndarray:
+    return np.hstack([assets, np.broadcast_to(cash, (len(assets), 1))])
+
+
+def price_relatives(panel: Panel) -> np.ndarray:
+    return np.nan_to_num(panel.marks / lagged(panel.marks, 1), nan=1.0)
+
+
+def is_listed(panel: Panel) -> np.ndarray:
+    """(bars, assets): quoted lately. At the time, a delisting looks like any long halt."""
+    bars = np.arange(len(panel))[:, None]
+    return bars - np.maximum.accumulate(np.where(panel.quoted, bars, -STALE_BARS)) < STALE_BARS
+
+
+def lagged(values: np.ndarray, bars: int) -> np.ndarray:
+    """Row t holds row t - `bars`, or NaN."""
+    return np.pad(values, ((bars, 0), (0, 0)), constant_values=np.nan)[: len(values)]
+
+
+def in_proportion(amounts: np.ndarray) -> np.ndarray:
+    """Rows scaled to sum to one. An empty row stays empty."""
+    total = amounts.sum(axis=-1, keepdims=True)
+    return amounts / np.where(total > 0, total, 1)

@@ -1,0 +1,65 @@
+"""Hold what has been rising, over the span that would have paid best so far."""
+
+from collections.abc import Iterator
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
+from tapereader.baselines.menu import in_proportion, is_listed
+from tapereader.baselines.orders import hold_the_best, place_orders
+from tapereader.features.folds import Fold
+from tapereader.market.market import Market
+
+LOOKBACKS = (250, 120, 60, 20, 10, 5, 2, 1)
+BANDS = (2.0, 1.0, 0.5, 0.25, 0.0)
+"""In standard deviations of the trend."""
+TOP_SHARE = 0.25
+
+
+class Rule(NamedTuple):
+    lookback: int
+    band: float | None
+    """Hold the one strongest trend with this no-trade band, or the top quarter if None."""
+
+
+def momentum(market: Market) -> np.ndarray:
+    """The rule has no coefficients to fit, so all of a fold's earlier bars serve to choose it."""
+    log_closes, listed = np.log(market.panel.marks), is_listed(market.panel)
+
+    def trends(lookback: int, bars: range) -> np.ndarray:
+        now = np.arange(bars.start, bars.stop)
+        change = log_closes[now] - log_closes[np.maximum(now - lookback, 0)]
+        return np.where(listed[now], change, np.nan)
+
+    def wanted(rule: Rule, bars: range) -> np.ndarray:
+        scores = trends(rule.lookback, bars)
+        if rule.band is None:
+            return _top_share(market, scores, every=ceil(rule.lookback / 10))
+        return hold_the_best(market, scores, rule.band)
+
+    def rules(bars: range) -> Iterator[Rule]:
+        for lookback in LOOKBACKS:
+            if len(market.panel.symbols) > 1:
+                yield Rule(lookback, None)
+            spread = float(np.nan_to_num(trends(lookback, bars)).std())
+            yield from (Rule(lookback, band * spread) for band in BANDS)
+
+    def plan(fold: Fold, bars: range) -> np.ndarray:
+        past = trial_bars(market, range(fold.train.start, fold.test_start))
+        best = max(rules(past), key=lambda rule: trial_wealth(market, past, wanted(rule, past)))
+        return wanted(best, bars)
+
+    return place_orders(market, market.test, walk_forward(market, plan))
+
+
+def _top_share(market: Market, scores: np.ndarray, every: int) -> np.ndarray:
+    """Equal parts of the strongest trends, picked anew `every` so many bars."""
+    picks = np.nan_to_num(scores[::every], nan=-np.inf, neginf=-np.inf)
+    places = np.ceil(np.isfinite(picks).sum(axis=1, keepdims=True) * TOP_SHARE).astype(int)
+    cut = np.take_along_axis(np.sort(picks, axis=1), -places, axis=1)
+    weights = in_proportion(np.isfinite(picks) & (picks >= cut))
+    if market.holds_cash:
+        weights *= picks > 0
+    return weights.repeat(every, axis=0)[: len(scores)]

@@ -1,0 +1,51 @@
+"""From what a strategy wants to hold to the orders that it places."""
+
+import numpy as np
+
+from tapereader.baselines.menu import with_cash
+from tapereader.market.market import Market
+
+
+def place_orders(market: Market, bars: range, wanted: np.ndarray, every: int = 0) -> np.ndarray:
+    """Order `wanted` when it changes and `every` so many bars; repeat it while the market bars it.
+
+    Other rows are NaN, so positions drift and a short is not rebalanced.
+    """
+    rows = np.arange(len(bars))
+    due = np.append(True, (wanted[1:] != wanted[:-1]).any(axis=1))
+    if every:
+        due[::every] = True
+    tape = market.tape.at(slice(bars.start, bars.stop))
+    if tape.no_buy is not None:
+        last_due = np.maximum.accumulate(rows * due)
+        involved = (wanted != 0) | (wanted[np.maximum(last_due - 1, 0)] != 0)
+        barred = (involved & (tape.no_buy | tape.no_sell)).any(axis=1)
+        # Row t of the tape is known only at close t+1, hence the shift.
+        last_free = np.maximum.accumulate(np.where(barred, -1, rows))
+        due = last_due > np.append(-1, last_free[:-1])
+    return np.where(due[:, None], wanted, np.nan)
+
+
+def hold_the_best(market: Market, scores: np.ndarray, band: float) -> np.ndarray:
+    """Put everything where the score is highest, but move only for a gain of `band` a trade.
+
+    `scores` is (bars, assets), NaN for what cannot be held. Cash scores 0, a short the negative.
+    """
+    assets = scores.shape[1]
+    options = np.hstack([scores, -scores]) if market.allows_shorts else scores
+    options = np.where(np.isnan(options), -np.inf, options)
+    cash = options.shape[1]
+    leaders, leading = options.argmax(axis=1).tolist(), options.max(axis=1).tolist()
+    # Where cash is not wanted, it still beats an asset that cannot be held.
+    cash_score = 0.0 if market.holds_cash else np.finfo(float).min
+    score_of = with_cash(options, cash_score).item
+    held, choices = cash, []
+    for bar, (leader, score) in enumerate(zip(leaders, leading, strict=True)):
+        # Selling is one trade and buying another.
+        stay = score_of(bar, held) + (0 if held == cash else band)
+        if max(score - band, cash_score) > stay:
+            held = leader if score - band > cash_score else cash
+        choices.append(held)
+    long = np.eye(assets)
+    weights = np.vstack([long, *([-long] if market.allows_shorts else []), np.zeros(assets)])
+    return weights[choices]

@@ -1,0 +1,56 @@
+"""Paper 1's baselines, which have nothing to fit."""
+
+import numpy as np
+
+from tapereader.baselines.menu import STALE_BARS, in_proportion, is_listed, make_menu, with_cash
+from tapereader.baselines.orders import place_orders
+from tapereader.market import ledger
+from tapereader.market.market import Market
+from tapereader.market.ops import NUMPY
+
+
+def cash(market: Market) -> np.ndarray:
+    return np.zeros((len(market.test), len(market.panel.symbols)))
+
+
+def buy_and_hold(market: Market) -> np.ndarray:
+    """Spend everything, in equal parts, on the assets listed at the start, and never trade again.
+
+    A part that a holiday or a price limit holds up is ordered again for a few bars.
+    """
+    listed = is_listed(market.panel)[market.test.start :]
+    if listed.shape[1] == 1:
+        return place_orders(market, market.test, listed.astype(float))
+    decisions = np.full(listed.shape, np.nan)
+    held, waiting = np.zeros(listed.shape[1]), listed[0]
+    for row, bar in enumerate(market.test[:STALE_BARS]):
+        decisions[row] = held + (1 - held.sum()) * in_proportion(waiting)
+        moves = market.tape.as_known().at(bar)
+        held = ledger.step(NUMPY, held, decisions[row], None, moves, market.rules.cost).weights
+        waiting = waiting & (held == 0)
+        if not waiting.any():
+            break
+    return decisions
+
+
+def ucrp(market: Market) -> np.ndarray:
+    """Rebalance at every bar to equal parts of each listed asset and cash."""
+    return in_proportion(make_menu(market).offered)[:, :-1]
+
+
+def follow_winner(market: Market) -> np.ndarray:
+    """Everything in the asset, cash included, with the best latest return."""
+    return _follow(market, 1)
+
+
+def follow_loser(market: Market) -> np.ndarray:
+    """Everything in the asset, cash included, with the worst latest return."""
+    return _follow(market, -1)
+
+
+def _follow(market: Market, direction: int) -> np.ndarray:
+    """Ties share equally, so that the order of the symbols does not matter."""
+    menu = make_menu(market)
+    has_return = with_cash(market.panel.quoted[market.test.start :], market.holds_cash)
+    scores = np.where(has_return, direction * menu.relatives, -np.inf)
+    return in_proportion(has_return & (scores == scores.max(axis=1, keepdims=True)))[:, :-1]
