@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from tapereader.baselines.menu import in_proportion, make_menu, with_cash
+from tapereader.baselines.menu import in_proportion, make_menu, price_relatives, with_cash
 from tapereader.market.market import Market
 
 EG_RATE = 0.05
@@ -35,10 +35,17 @@ def pamr(market: Market) -> np.ndarray:
 
 
 def olmar(market: Market) -> np.ndarray:
-    """Moving-average reversion: Li and Hoi (2012). A short history is averaged as it is."""
+    """Moving-average reversion: Li and Hoi (2012).
+
+    A file's first bars warm it up: equal weights after the first return, and until a window of
+    returns has passed, the latest return as the forecast.
+    """
     closes = market.panel.marks
     average = pd.DataFrame(closes).rolling(OLMAR_WINDOW, min_periods=1).mean().to_numpy()
-    expected = with_cash(np.nan_to_num(average / closes, nan=1.0)[market.test.start :], 1.0)
+    forecast = np.nan_to_num(average / closes, nan=1.0)
+    forecast[: OLMAR_WINDOW + 1] = price_relatives(market.panel[: OLMAR_WINDOW + 1])
+    forecast[:2] = 1
+    expected = with_cash(forecast[market.test.start :], 1.0)
     return _run(partial(_passive_aggressive, OLMAR_EPSILON), expected, make_menu(market).offered)
 
 

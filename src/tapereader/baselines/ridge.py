@@ -13,67 +13,111 @@ from tapereader.market.market import Market
 
 HORIZONS = (1, 3, 10)
 """Bars ahead to forecast. Costs make positions last, and then later returns matter too."""
-PENALTIES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0)
+SHARED_PENALTIES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0)
 """Ridge's alpha for each example. On uncorrelated inputs, 1 halves the coefficients."""
+OWN_PENALTIES = (0.03, 0.3, 1.0, 3.0, 10.0, 1000.0)
+"""The same, on each asset's departure from the shared coefficients."""
 BANDS = (4.0, 2.5, 1.75, 1.25, 1.0, 0.75, 0.5, 0.25, 0.0)
 """In units of the cost of a trade."""
 MAX_FIT_VALUES = 30_000_000
 """Beyond so many inputs, only the latest bars are fitted."""
 
 
+class Examples(NamedTuple):
+    windows: np.ndarray
+    """(bars, assets, inputs)"""
+    outcomes: np.ndarray
+    """(bars, assets), NaN where unknown."""
+
+
 class Model(NamedTuple):
     coefficients: np.ndarray
+    """(assets, inputs)"""
     intercept: float
+    penalties: tuple[float, ...]
 
     def forecast(self, windows: np.ndarray) -> np.ndarray:
         # Unlike a matrix product, this rounds a row the same however many rows follow it.
-        return np.einsum("...i,i", windows, self.coefficients) + self.intercept
+        return np.einsum("tai,ai->ta", windows, self.coefficients) + self.intercept
+
+    def error(self, examples: Examples) -> float:
+        return np.nansum((self.forecast(examples.windows) - examples.outcomes) ** 2)
 
 
 def ridge(market: Market) -> np.ndarray:
-    """One model serves all assets. Validation picks its settings, and it is then refitted."""
+    """Validation picks the penalties by error, and the horizon and band by wealth."""
     listed = is_listed(market.panel)
 
     def scores(model: Model, windows: np.ndarray, bars: range) -> np.ndarray:
         return np.where(listed[bars.start : bars.stop], model.forecast(windows), np.nan)
 
     def plan(fold: Fold, bars: range) -> np.ndarray:
-        trial = trial_bars(market, fold.validation)
-        windows = market.windows(fold.scaler, trial)
+        most = max(1, MAX_FIT_VALUES // (len(fold.scaler.mean) * len(market.panel.symbols)))
+        train, trial = fold.train[-most:], trial_bars(market, fold.validation)
+        train_windows = market.windows(fold.scaler, train)
+        trial_windows = market.windows(fold.scaler, trial)
         wealth = {}
         for horizon in HORIZONS:
-            models = _fit(market, fold, fold.train, horizon, PENALTIES)
-            outcomes = _returns_ahead(market, trial, horizon)
-            errors = [np.nansum((model.forecast(windows) - outcomes) ** 2) for model in models]
-            best = int(np.argmin(errors))
-            forecast = scores(models[best], windows, trial)
+            model = _best_fit(
+                Examples(train_windows, _returns_ahead(market, train, horizon)),
+                Examples(trial_windows, _returns_ahead(market, trial, horizon)),
+            )
+            forecast = scores(model, trial_windows, trial)
             for band in dict.fromkeys(multiple * market.rules.cost for multiple in BANDS):
                 wanted = hold_the_best(market, forecast, band)
-                wealth[horizon, PENALTIES[best], band] = trial_wealth(market, trial, wanted)
-        horizon, penalty, band = max(wealth, key=wealth.__getitem__)
-        [model] = _fit(market, fold, range(fold.train.start, fold.test_start), horizon, (penalty,))
+                wealth[horizon, model.penalties, band] = trial_wealth(market, trial, wanted)
+        horizon, penalties, band = max(wealth, key=wealth.__getitem__)
+
+        past = range(fold.train.start, fold.test_start)[-most:]
+        known = Examples(market.windows(fold.scaler, past), _returns_ahead(market, past, horizon))
+        [model] = _add_own(known, _fit_shared(known, penalties[:1])[0], penalties[1:])
         return hold_the_best(market, scores(model, market.windows(fold.scaler, bars), bars), band)
 
     return place_orders(market, market.test, walk_forward(market, plan))
 
 
-def _fit(
-    market: Market, fold: Fold, bars: range, horizon: int, penalties: tuple[float, ...]
-) -> list[Model]:
-    from sklearn.linear_model import Ridge
+def _best_fit(train: Examples, trial: Examples) -> Model:
+    shared = min(_fit_shared(train, SHARED_PENALTIES), key=lambda model: model.error(trial))
+    return min(_add_own(train, shared, OWN_PENALTIES), key=lambda model: model.error(trial))
 
-    inputs = len(fold.scaler.mean)
-    bars = bars[-max(1, MAX_FIT_VALUES // (inputs * len(market.panel.symbols))) :]
-    outcomes = _returns_ahead(market, bars, horizon)
-    known = ~np.isnan(outcomes)
-    if not known.any():
-        return [Model(np.zeros(inputs), 0.0)] * len(penalties)
-    limit = CLIP * outcomes[known].std()
-    targets = np.tile(outcomes[known].clip(-limit, limit)[:, None], len(penalties))
-    fitted = Ridge(alpha=np.array(penalties) * len(targets), copy_X=False).fit(
-        market.windows(fold.scaler, bars)[known].astype(float), targets
-    )
-    return list(map(Model, fitted.coef_.reshape(-1, inputs), np.ravel(fitted.intercept_)))
+
+def _fit_shared(examples: Examples, penalties: tuple[float, ...]) -> list[Model]:
+    """For each penalty, one regression over all assets."""
+    known = ~np.isnan(examples.outcomes)
+    mean = examples.outcomes[known].mean() if known.any() else 0.0
+    alphas = np.array(penalties) * known.sum()
+    fits = _regress(examples.windows[known], examples.outcomes[known] - mean, alphas)
+    return [
+        Model(np.tile(fit, (known.shape[1], 1)), mean, (penalty,))
+        for fit, penalty in zip(fits, penalties, strict=True)
+    ]
+
+
+def _add_own(examples: Examples, shared: Model, penalties: tuple[float, ...]) -> list[Model]:
+    """For each penalty, the shared model plus a regression on what it misses of each asset."""
+    missed = examples.outcomes - shared.forecast(examples.windows)
+    if missed.shape[1] == 1:
+        return [shared]
+    alphas = np.array(penalties) * len(missed)
+    fits = [
+        _regress(examples.windows[known, asset], missed[known, asset], alphas)
+        for asset, known in enumerate(~np.isnan(missed.T))
+    ]
+    return [
+        Model(shared.coefficients + own, shared.intercept, (*shared.penalties, penalty))
+        for own, penalty in zip(np.stack(fits, axis=1), penalties, strict=True)
+    ]
+
+
+def _regress(inputs: np.ndarray, outcomes: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    """(alphas, inputs) coefficients. Outcomes are clipped, so one crash does not set them."""
+    from sklearn.linear_model import ridge_regression
+
+    if not len(outcomes):
+        return np.zeros((len(alphas), inputs.shape[1]))
+    limit = CLIP * outcomes.std()
+    targets = np.tile(outcomes.clip(-limit, limit)[:, None], len(alphas))
+    return ridge_regression(inputs.astype(float), targets, alphas).reshape(len(alphas), -1)
 
 
 def _returns_ahead(market: Market, bars: range, horizon: int) -> np.ndarray:
