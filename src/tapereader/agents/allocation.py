@@ -1,0 +1,121 @@
+"""The portfolio agents' policy: from windows and holdings to long-only weights.
+
+The residual network scores each asset from its own window. Holdings come in afterwards, as a
+learnt bonus for staying put that is in proportion to the cost of trading. So the network runs
+once for a whole stretch of bars, and only a softmax depends on the bar before.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from tapereader.agents.backend import NUMPY, Backend, Weights
+from tapereader.agents.networks import ResidualNetwork
+from tapereader.agents.training_set import TrainingSet
+from tapereader.market import ledger
+from tapereader.market.ops import Array
+from tapereader.market.tape import Tape
+from tapereader.params.agents import A2CParams, PortfolioParams, TiltParams
+
+UNQUOTED = -1e9
+VOLATILITY_BARS = 60
+_BLOCK_ROWS = 4096
+
+
+class Bars(NamedTuple):
+    """What is known of each bar besides its window. Shapes are (bars, assets)."""
+
+    tape: Tape
+    fill_to_fill: Array
+    quoted: Array
+    """None if every asset has every bar."""
+    anchor: Array
+    """The portfolio that `tilt` departs from, and None for other agents."""
+
+    @classmethod
+    def of(cls, settings: PortfolioParams, prices: TrainingSet) -> Self:
+        quoted = None if prices.quoted.all() else prices.quoted
+        anchor = _anchor(settings, prices) if isinstance(settings, TiltParams) else None
+        return cls(prices.tape, prices.fill_to_fill(), quoted, anchor)
+
+    def map(self, function: Array) -> Self:
+        rest = (None if values is None else function(values) for values in self[1:])
+        return self._make([self.tape.map(function), *rest])
+
+
+class Move(NamedTuple):
+    held: Array
+    """At the next close."""
+    reward: Array
+    """Log growth from this fill to the next, costs paid: the action's own result."""
+
+
+def move(xp: Backend, held: Array, target: Array, bar: Bars, cost: Array) -> Move:
+    step = ledger.step(xp, held, target, None, bar.tape, cost)
+    growth = ledger.drift(xp, step.trade.weights, bar.fill_to_fill, bar.tape.cash)[1]
+    return Move(step.weights, ledger.log_growth(xp, step.trade.remainder * growth)[..., 0])
+
+
+@dataclass(frozen=True)
+class Allocator:
+    settings: PortfolioParams
+
+    @property
+    def network(self) -> ResidualNetwork:
+        """Its first output is the score. Actor-critics share it with two more, for the value."""
+        outputs = 3 if isinstance(self.settings, A2CParams) else 1
+        return ResidualNetwork(self.settings.width, self.settings.blocks, outputs)
+
+    def initialise(self, rng: np.random.Generator, inputs: int) -> Weights:
+        return self.network.initialise(rng, inputs) | {"stickiness": np.zeros((1, 1), "f")}
+
+    def logits(
+        self, xp: Backend, weights: Weights, scores: Array, held: Array, bar: Bars, friction: Array
+    ) -> Array:
+        """(seeds, ..., 1 + assets), cash first. `friction` is cost over one bar's volatility."""
+        learnt = xp.reshape(weights["stickiness"], [-1] + [1] * (len(scores.shape) - 1))
+        stickiness = self.settings.stickiness * friction * xp.exp(self.settings.gain * learnt)
+        if bar.anchor is not None:
+            held = (held - (1 - self._bound) * bar.anchor) / self._bound
+        if bar.quoted is not None:
+            stuck = xp.total(xp.where(bar.quoted, 0.0, held))
+            held = held / xp.maximum(1 - stuck, 0.01)
+        # Leaving an asset for another is two trades, and leaving cash for it is one.
+        logits = self.settings.gain * scores + stickiness * (2 * held - 1)
+        if bar.quoted is not None:
+            logits = xp.where(bar.quoted, logits, UNQUOTED)
+        return xp.join([0 * logits[..., :1], logits])
+
+    def target(self, xp: Backend, logits: Array, bar: Bars) -> Array:
+        weights = xp.softmax(logits)[..., 1:]
+        if bar.anchor is None:
+            return weights
+        return (1 - self._bound) * bar.anchor + self._bound * weights
+
+    def scores(self, weights: Weights, windows: np.ndarray) -> np.ndarray:
+        """(seeds, bars, assets) in NumPy, a few bars at a time to bound memory."""
+        length = max(1, _BLOCK_ROWS // windows.shape[1])
+        blocks = []
+        for start in range(0, len(windows), length):
+            block = windows[start : start + length]
+            seen = np.broadcast_to(block, (len(weights["stickiness"]), *block.shape))
+            blocks.append(self.network(NUMPY, weights, seen)[..., 0])
+        return np.concatenate(blocks, axis=1)
+
+    @property
+    def _bound(self) -> float:
+        assert isinstance(self.settings, TiltParams)
+        return self.settings.bound
+
+
+def _anchor(settings: TiltParams, prices: TrainingSet) -> np.ndarray:
+    quoted = prices.quoted.astype(float)
+    if settings.anchor == "equal":
+        return quoted / (quoted.sum(axis=1, keepdims=True) + 1)
+    returns = pd.DataFrame(prices.channels[:, :, 0]).diff()
+    volatility = returns.rolling(VOLATILITY_BARS, min_periods=10).std().to_numpy()
+    with np.errstate(divide="ignore"):
+        calm = quoted * np.where(volatility > 1e-6, 1 / volatility, 0)
+    return calm / np.maximum(calm.sum(axis=1, keepdims=True), ledger.TINY)

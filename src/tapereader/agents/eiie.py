@@ -1,0 +1,41 @@
+"""EIIE (Jiang, Xu and Liang, 2017): ascend log growth, differentiated through the ledger."""
+
+import os
+
+from tapereader.agents.backend import Weights
+from tapereader.agents.learner import Draws, State
+from tapereader.agents.optimiser import descend
+from tapereader.agents.portfolio_task import PortfolioWorld
+from tapereader.agents.runtime import TF, tf
+from tapereader.agents.trajectories import Stretch, Trajectories, TrajectoryLearner
+from tapereader.market.ops import Array
+from tapereader.params.agents import TrajectoryParams
+
+LOOK_BACK = int(os.environ.get("LB", 2))
+
+
+class EIIE(TrajectoryLearner[TrajectoryParams]):
+    def learn(
+        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, rate: Array
+    ) -> tuple[State, Trajectories]:
+        def loss(weights: Weights) -> tuple[Array, Trajectories]:
+            scores = self.allocator.network(TF, weights, stretch.windows)[..., 0]
+            no_noise = tf.zeros((*scores.shape[:-1], 1))
+            held = self.holdings(weights, data, stretch, scores, no_noise)
+            # Settling again changes no value, but each time the gradient of a bar's reward
+            # reaches one more earlier decision, through the holdings that it left.
+            for _ in range(LOOK_BACK + 1):
+                played, after = self.settle(weights, data, stretch, scores, no_noise, held)
+                held = tf.concat([held[:, :1], after[:, :-1]], axis=1)
+            return -played.rewards - self.settings.entropy * entropy(played.logits), played
+
+        policy, played = descend(state["policy"], loss, rate, self.settings)
+        return {"policy": policy}, played
+
+
+def entropy(logits):
+    l = tf.nn.log_softmax(logits)
+    return -tf.reduce_sum(tf.exp(l) * l, -1)
+
+
+LEARNER = EIIE

@@ -1,0 +1,89 @@
+"""The two networks. Weights and inputs have the seeds on their first axis."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tapereader.agents.backend import Backend, Weights
+from tapereader.market.ops import Array
+
+INPUT_LAYER = "layer0"
+_SMALL = 0.1
+"""Output layers and residual branches start near zero, so training starts from indifference."""
+
+
+@dataclass(frozen=True)
+class QNetwork:
+    """Dense layers from (seeds, rows, inputs) to (seeds, rows, actions)."""
+
+    hidden: tuple[int, ...]
+    actions: int
+    dueling: bool = False
+    normalise: bool = False
+    regime_layer: bool = False
+
+    def initialise(self, rng: np.random.Generator, inputs: int) -> Weights:
+        """One seed's weights."""
+        weights: Weights = {}
+        for depth, shape in enumerate(pairwise((inputs, *self.hidden))):
+            weights |= _new_layer(rng, f"layer{depth}", *shape)
+        width = self.hidden[-1]
+        if self.regime_layer:
+            weights |= _new_layer(rng, "regime", width, 3) | _new_layer(rng, "choice", 3, width)
+        return weights | _new_layer(rng, "output", width, self.actions + self.dueling, _SMALL)
+
+    def __call__(self, xp: Backend, weights: Weights, x: Array) -> Array:
+        for depth, width in enumerate(self.hidden):
+            x = _dense(weights, f"layer{depth}", x)
+            if self.normalise:
+                x = x * xp.rsqrt(xp.total(x * x) / width + 1e-6)
+            x = xp.relu(x)
+        if self.regime_layer:
+            bullish_bearish_stable = (1 + xp.tanh(_dense(weights, "regime", x) / 2)) / 2  # sigmoid
+            x = xp.relu(_dense(weights, "choice", bullish_bearish_stable))
+        x = _dense(weights, "output", x)
+        if not self.dueling:
+            return x
+        value, advantage = x[..., :1], x[..., 1:]
+        return value + advantage - xp.total(advantage) / self.actions
+
+
+@dataclass(frozen=True)
+class ResidualNetwork:
+    """Paper 1's network, from (seeds, ..., assets, inputs) to (seeds, ..., assets, outputs).
+
+    Every asset goes through the same weights. A convolution across the whole window, and a 1x1
+    convolution, are then both plain matrix products, which run three times faster.
+    """
+
+    width: int
+    blocks: int
+    outputs: int = 1
+
+    def initialise(self, rng: np.random.Generator, inputs: int) -> Weights:
+        """One seed's weights."""
+        weights = _new_layer(rng, INPUT_LAYER, inputs, self.width)
+        for block in range(self.blocks):
+            weights |= _new_layer(rng, f"block{block}a", self.width, self.width)
+            weights |= _new_layer(rng, f"block{block}b", self.width, self.width, _SMALL)
+        return weights | _new_layer(rng, "output", self.width, self.outputs, _SMALL)
+
+    def __call__(self, xp: Backend, weights: Weights, windows: Array) -> Array:
+        *leading, inputs = windows.shape
+        x = xp.relu(_dense(weights, INPUT_LAYER, xp.reshape(windows, (leading[0], -1, inputs))))
+        for block in range(self.blocks):
+            inner = xp.relu(_dense(weights, f"block{block}a", x))
+            x = xp.relu(x + _dense(weights, f"block{block}b", inner))
+        return xp.reshape(_dense(weights, "output", x), (*leading, self.outputs))
+
+
+def _dense(weights: Weights, name: str, x: Array) -> Array:
+    return x @ weights[f"{name}.kernel"] + weights[f"{name}.bias"]
+
+
+def _new_layer(
+    rng: np.random.Generator, name: str, inputs: int, outputs: int, gain: float = 1.0
+) -> Weights:
+    kernel = rng.standard_normal((inputs, outputs)) * gain / np.sqrt(inputs)
+    return {f"{name}.kernel": np.float32(kernel), f"{name}.bias": np.zeros((1, outputs), "f")}

@@ -1,0 +1,63 @@
+"""REINFORCE: paper 1, section 3.2.1.
+
+It is on-policy, so its replay is the queue of market states from which trajectories start.
+"""
+
+import numpy as np
+
+from tapereader.agents.backend import Weights
+from tapereader.agents.exploration import noise_shape, perturb
+from tapereader.agents.learner import EPISODE_BARS, Draws, State
+from tapereader.agents.optimiser import descend
+from tapereader.agents.policy_gradient import (
+    against_siblings,
+    discounted_sums,
+    log_likelihood,
+    mirrored,
+)
+from tapereader.agents.portfolio_task import PortfolioWorld
+from tapereader.agents.runtime import TF, tf
+from tapereader.agents.trajectories import Stretch, Trajectories, TrajectoryLearner
+from tapereader.market.ops import Array
+from tapereader.params.agents import PGParams
+
+
+def reinforce_loss(log_pi: Array, rewards: Array, discount: float) -> Array:
+    """Equation 10, with each action credited only with the rewards that follow it."""
+    return -log_pi * tf.stop_gradient(against_siblings(discounted_sums(rewards, discount)))
+
+
+class PG(TrajectoryLearner[PGParams]):
+    def start(self, rng: np.random.Generator, data: PortfolioWorld) -> State:
+        level = np.zeros(self.draw_shapes(data)["normal_ou"][1:], np.float32)
+        return super().start(rng, data) | {"ou": level}
+
+    def draw_shapes(self, data: PortfolioWorld) -> dict[str, tuple[int, ...]]:
+        settings = self.settings
+        stretch = (settings.horizon, settings.lanes)
+        return super().draw_shapes(data) | {
+            "normal": (*stretch, settings.samples // 2, data.assets + 1),
+            "normal_ou": (*stretch, 1, *noise_shape(settings, data.assets, data.inputs)),
+        }
+
+    def learn(
+        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, rate: Array
+    ) -> tuple[State, Trajectories]:
+        settings = self.settings
+        windows, ou, level = perturb(settings, stretch.windows, state["ou"], draws["normal_ou"])
+        sampled = settings.spread * mirrored(draws["normal"])
+
+        def loss(weights: Weights) -> tuple[Array, Trajectories]:
+            scores = self.allocator.network(TF, weights, windows)[..., 0]
+            played = self.play(weights, data, stretch, scores, ou + sampled)
+            action = tf.stop_gradient(played.logits + sampled)
+            log_pi = log_likelihood(action, played.logits, settings.spread)
+            return reinforce_loss(log_pi, played.rewards, settings.discount), played
+
+        policy, played = descend(state["policy"], loss, rate, settings)
+        episode_goes_on = draws["restart"][..., 0] >= settings.horizon / EPISODE_BARS
+        level = tf.einsum("sl,sl...->sl...", tf.cast(episode_goes_on, tf.float32), level)
+        return {"policy": policy, "ou": level}, played
+
+
+LEARNER = PG

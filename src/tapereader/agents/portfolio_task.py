@@ -1,0 +1,79 @@
+"""What portfolio agents train on, and how each training iteration is measured."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tapereader.agents import replay
+from tapereader.agents.allocation import Allocator, Bars, move
+from tapereader.agents.backend import NUMPY, Weights
+from tapereader.agents.runtime import tf
+from tapereader.agents.training_set import TrainingSet, rewarded
+from tapereader.errors import TapereaderError
+from tapereader.features.folds import Fold
+from tapereader.market.ops import Array
+from tapereader.params.agents import PortfolioParams
+
+STRETCH = 128
+"""Validation is played as stretches of about this many bars, side by side, each from cash."""
+
+
+class PortfolioWorld(NamedTuple):
+    windows: Array
+    bars: Bars
+    cost: Array
+    volatility: Array
+    bounds: Array
+    """The first bar to decide on, and the one after the last."""
+
+    @property
+    def assets(self) -> int:
+        return self.windows.shape[1]
+
+    @property
+    def inputs(self) -> int:
+        return self.windows.shape[2]
+
+    @property
+    def friction(self) -> Array:
+        return self.cost / self.volatility
+
+    def at(self, bar: Array) -> Bars:
+        return self.bars.map(lambda values: tf.gather(values, bar))
+
+    def random_bars(self, uniform: Array, horizon: int = 1) -> Array:
+        """Bars from which `horizon` decisions stay within bounds."""
+        return self.bounds[0] + replay.below(self.bounds[1] - self.bounds[0] - horizon + 1, uniform)
+
+
+class PortfolioTask:
+    def __init__(self, settings: PortfolioParams, prices: TrainingSet, fold: Fold) -> None:
+        train = rewarded(fold.train)
+        if len(train) <= getattr(settings, "horizon", 1):
+            raise TapereaderError(f"`horizon` must be under the {len(train)} training bars.")
+        self.allocator, self.validation = Allocator(settings), rewarded(fold.validation)
+        self.volatility = self.reward_unit = prices.volatility(fold)
+        self.data = PortfolioWorld(
+            prices.windows(fold.scaler),
+            Bars.of(settings, prices),
+            prices.rules.cost,
+            self.volatility,
+            np.array([train.start, train.stop]),
+        )
+
+    def validate(self, weights: Weights) -> dict[str, np.ndarray]:
+        data, allocator = self.data, self.allocator
+        stretches = math.ceil(len(self.validation) / STRETCH)
+        length = len(self.validation) // stretches
+        first = self.validation.stop - stretches * length
+        scores = allocator.scores(weights, data.windows[first : self.validation.stop])
+        held, growth = np.zeros((len(scores), stretches, data.assets)), np.zeros(len(scores))
+        for offset in range(length):
+            rows = slice(first + offset, self.validation.stop, length)
+            bar = data.bars.map(lambda values, rows=rows: values[rows])
+            own_scores = scores[:, offset::length]
+            logits = allocator.logits(NUMPY, weights, own_scores, held, bar, data.friction)
+            held, reward = move(NUMPY, held, allocator.target(NUMPY, logits, bar), bar, data.cost)
+            growth += reward.sum(axis=1)
+        return {"validation": growth}

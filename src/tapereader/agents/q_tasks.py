@@ -1,0 +1,96 @@
+"""What Q agents train on, and how each training iteration is measured."""
+
+import numpy as np
+
+from tapereader.agents import cartpole, positions
+from tapereader.agents.backend import NUMPY, Weights
+from tapereader.agents.q_worlds import CartPoleWorld, TradingWorld
+from tapereader.agents.training_set import TrainingSet, rewarded
+from tapereader.errors import TapereaderError
+from tapereader.features.folds import Fold
+from tapereader.market import ledger
+from tapereader.params.agents import QParams
+
+VALIDATION_EPISODES = 20
+
+
+class TradingTask:
+    """One asset. The ledger prices every order at every bar once, and training looks it up."""
+
+    def __init__(self, settings: QParams, prices: TrainingSet, fold: Fold) -> None:
+        if len(prices.symbols) > 1:
+            raise TapereaderError(
+                f"{settings.algorithm} trades one asset, and this market has "
+                f"{len(prices.symbols)}. Name one in `symbols`, or use a portfolio agent."
+            )
+        self.settings, self.validation = settings, rewarded(fold.validation)
+        self.volatility = prices.volatility(fold)
+        self.reward_unit = self.volatility / settings.reward_scale
+        self.windows = prices.windows(fold.scaler)
+
+        trade = positions.try_every_trade(prices.tape, prices.rules.cost)
+        bar = prices.tape._replace(to_close=prices.fill_to_fill()).map(lambda v: v[:, None, None])
+        growth = ledger.drift(NUMPY, trade.weights, bar.to_close, bar.cash, bar.borrow)[1]
+        growth = (trade.remainder * growth)[..., 0]
+        self.log_growth = rewards = ledger.log_growth(NUMPY, growth)
+        if settings.reward == "one_share":
+            price = (
+                np.exp(np.nan_to_num(prices.channels[:, :, :1])) * prices.tape.to_fill[..., None]
+            )
+            rewards = (growth - 1) * price / price[: fold.train.stop - 1].mean()
+
+        self.reached = positions.positions_reached(trade, len(growth))
+        self.switching = positions.switching_values(settings, prices.rules, self.volatility)
+        train = rewarded(fold.train)
+        self.data = TradingWorld(
+            self.windows[:, 0],
+            rewards.ravel() / self.reward_unit,
+            self.reached.ravel().astype(np.float32),
+            self.switching,
+            np.array([train.start, train.stop], np.float32),
+        )
+
+    def validate(self, weights: Weights) -> dict[str, np.ndarray]:
+        bars = slice(self.validation.start, self.validation.stop)
+        values = positions.position_values(self.settings, weights, self.windows[bars])
+        rows = np.arange(len(self.validation))
+        # The mean over bars of the discounted sum of the rewards that follow each.
+        discount = self.settings.discount
+        credit = (1 - discount ** (rows + 1)) / (1 - discount) / len(rows)
+        measures = []
+        for own_values in values:
+            held, chosen = positions.walk(own_values, self.switching, self.reached[bars])
+            earned = self.log_growth[bars][rows, held, chosen]
+            paid = self.data.rewards.reshape(-1, 3, 3)[bars][rows, held, chosen]
+            predicted = (own_values[rows, chosen] + self.switching[held, chosen]).mean()
+            measures.append((earned.sum(), predicted, (credit * paid).sum()))
+        validation, predicted, realised = np.array(measures).T
+        return {
+            "validation": validation,
+            "q_predicted": predicted * self.reward_unit,
+            "q_realised": realised * self.reward_unit,
+        }
+
+
+class CartPoleTask:
+    volatility = 1.0
+
+    def __init__(self, settings: QParams) -> None:
+        self.settings = settings
+        self.reward_unit = 1 / settings.reward_scale
+        self.data = CartPoleWorld(settings.reward_scale)
+
+    def validate(self, weights: Weights) -> dict[str, np.ndarray]:
+        """Mean return of the greedy policy, from starts that scoring does not use."""
+        uniform = np.random.default_rng(0).random((VALIDATION_EPISODES, 4), np.float32)
+        seeds = len(next(iter(weights.values())))
+        states = np.tile(cartpole.start_states(uniform), (seeds, 1, 1))
+        returns, playing = np.zeros(states.shape[:2]), np.ones(states.shape[:2], bool)
+        for _ in range(cartpole.MAX_STEPS):
+            actions = np.float32(cartpole.greedy_actions(self.settings, weights, states))
+            states, failed = cartpole.dynamics(NUMPY, states, actions[..., None])
+            returns += playing
+            playing &= ~failed[..., 0]
+            if not playing.any():
+                break
+        return {"validation": returns.mean(axis=1)}

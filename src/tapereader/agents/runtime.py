@@ -1,0 +1,32 @@
+"""TensorFlow, set up for many small networks. Import it from here."""
+
+import os
+
+# Groups of seeds train on threads of their own. One thread inside each operation is faster at
+# these sizes, and keeps sums in one order whatever the number of cores.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import tensorflow as tf
+
+from tapereader.agents.backend import Backend
+
+__all__ = ["TF", "tf"]
+
+TF = Backend(
+    total=lambda values: tf.reduce_sum(values, axis=-1, keepdims=True),
+    where=tf.where,
+    maximum=tf.maximum,
+    log=tf.math.log,
+    cost_passes=2,
+    relu=tf.nn.relu,
+    exp=tf.exp,
+    tanh=tf.tanh,
+    sin=tf.sin,
+    cos=tf.cos,
+    rsqrt=tf.math.rsqrt,
+    softmax=tf.nn.softmax,
+    reshape=tf.reshape,
+    join=lambda parts: tf.concat(parts, axis=-1),
+)
