@@ -49,7 +49,10 @@ def first_test_bar(timestamps: pd.DatetimeIndex, span: str) -> int:
         return len(timestamps) - int(span)
     if span[-1] in _UNITS:
         offset = pd.DateOffset(**{_UNITS[span[-1]]: int(span[:-1])})
-        return int(timestamps.searchsorted(timestamps[-1] - offset))
+        try:
+            return int(timestamps.searchsorted(timestamps[-1] - offset))
+        except ValueError:  # The span reaches back past the start of the calendar.
+            return 0
     return int(timestamps.searchsorted(pd.Timestamp(span)))
 
 
@@ -57,7 +60,7 @@ def make_folds(
     timestamps: pd.DatetimeIndex, channels: np.ndarray, features: FeatureParams, split: SplitParams
 ) -> tuple[Fold, ...]:
     first_test = first_test_bar(timestamps, split.test)
-    needed = features.window + MIN_TRAINING_BARS + MIN_VALIDATION_BARS
+    needed = bars_to_train(features)
     if first_test < needed or len(timestamps) - first_test < MIN_TEST_BARS * split.folds:
         before = max(first_test, 0)
         raise TapereaderError(
@@ -69,17 +72,42 @@ def make_folds(
     folds = []
     for test_start in _test_starts(timestamps, first_test, split):
         start = features.window + (test_start - first_test if split.history == "rolling" else 0)
-        held_out = max(MIN_VALIDATION_BARS, math.ceil((test_start - start) * split.validation))
-        train = range(start, test_start - held_out)
-        scaler = fit_scaler(channels, features, train)
-        folds.append(Fold(train, range(train.stop, test_start), scaler))
+        folds.append(_fit_fold(channels, features, range(start, test_start), split.validation))
     return tuple(folds)
+
+
+def backtest_folds(channels: np.ndarray, features: FeatureParams, start: int) -> tuple[Fold, ...]:
+    """One fold at `start` if enough bars precede it; otherwise one each time history doubles.
+
+    The bounds ignore where the prices end, so that new bars change no earlier decision.
+    """
+    needed = bars_to_train(features)
+    if len(channels) <= needed:
+        raise TapereaderError(
+            f"Too few bars: this strategy learns from the first {needed}, and there are only "
+            f"{len(channels)}. Give more prices."
+        )
+    doubling = [needed << k for k in range(((len(channels) - 1) // needed).bit_length())]
+    return tuple(
+        _fit_fold(channels, features, range(features.window, test_start), SplitParams().validation)
+        for test_start in ([start] if start >= needed else doubling)
+    )
+
+
+def bars_to_train(features: FeatureParams) -> int:
+    return features.window + MIN_TRAINING_BARS + MIN_VALIDATION_BARS
 
 
 def decision_bars(folds: tuple[Fold, ...], bars: int) -> list[range]:
     """The test bars at which each fold's model decides."""
     starts = [fold.test_start for fold in folds]
     return [range(*pair) for pair in zip(starts, [*starts[1:], bars], strict=True)]
+
+
+def _fit_fold(channels: np.ndarray, features: FeatureParams, bars: range, share: float) -> Fold:
+    held_out = max(MIN_VALIDATION_BARS, math.ceil(len(bars) * share))
+    train = bars[:-held_out]
+    return Fold(train, bars[-held_out:], fit_scaler(channels, features, train))
 
 
 def _test_starts(timestamps: pd.DatetimeIndex, first: int, split: SplitParams) -> list[int]:

@@ -50,6 +50,23 @@ def scaled_windows(
     return windows
 
 
+def running_windows(channels: np.ndarray, features: FeatureParams) -> np.ndarray:
+    """Every bar's windows, for use without a training period.
+
+    Each position is divided by its root mean square over that bar and those before it.
+    """
+    windows = np.empty((*channels.shape[:2], window_size(channels, features)), np.float32)
+    squares = counts = np.zeros((1, 1, 1))
+    for block in _blocks(channels, features, range(len(channels))):
+        raw = _raw_windows(channels, features, block)
+        counts = counts[-1] + np.isfinite(raw).sum(axis=1, keepdims=True).cumsum(axis=0)
+        raw[np.isnan(raw)] = 0
+        squares = squares[-1] + np.square(raw).sum(axis=1, keepdims=True).cumsum(axis=0)
+        scaled = raw * np.sqrt(counts / np.where(squares > 0, squares, np.inf))
+        windows[block.start : block.stop] = scaled.clip(-CLIP, CLIP)
+    return windows
+
+
 def _blocks(channels: np.ndarray, features: FeatureParams, bars: range) -> Iterator[range]:
     values_per_bar = channels.shape[1] * window_size(channels, features)
     if len(bars) * values_per_bar > MAX_VALUES:

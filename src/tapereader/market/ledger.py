@@ -57,19 +57,25 @@ def drift(
 def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape, cost: Array) -> Trade:
     """Move from `held` toward `target`, as far as the bar allows."""
     if bar.no_buy is None and keep is None:
-        remainder = remainder_factor(ops, held, target, 1.0, cost)
+        remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, cost), 0.0)
         return Trade(target, remainder, remainder * target - held)
     if bar.no_buy is None:
         return _trade_around(ops, held, target, keep, cost)
-    changes, locked = target - held, False if keep is None else keep
-    # Locking one asset can shrink the others' targets, and so turn a purchase into a barred sale.
-    for _ in range(2):
-        locked = (bar.no_buy & (changes >= 0)) | (bar.no_sell & (changes <= 0)) | locked
+    if bar.ended is not None:
+        target = ops.where(bar.ended, 0.0, target)
+
+    def around(locked: Array) -> Trade:
+        locked = locked if keep is None else locked | keep
         if bar.ended is not None:
-            locked, target = ops.where(bar.ended, False, locked), ops.where(bar.ended, 0.0, target)
-        done = _trade_around(ops, held, target, locked, cost)
-        changes = done.changes
-    return done
+            locked = ops.where(bar.ended, False, locked)
+        return _trade_around(ops, held, target, locked, cost)
+
+    locked = (bar.no_buy & (target >= held)) | (bar.no_sell & (target <= held))
+    # Costs and locks shrink the other targets, which can turn a purchase into a barred sale.
+    # Locking that asset alone could tip another, so then all that cannot be sold stand still.
+    sold = ops.where(locked, 0.0, ops.maximum(-around(locked).changes, 0.0))
+    tipped = ops.total(ops.where(bar.no_sell, sold, 0.0)) > 0
+    return around(locked | (bar.no_sell & tipped))
 
 
 def remainder_factor(ops: Ops, held: Array, target: Array, wealth: Array, cost: Array) -> Array:

@@ -36,6 +36,19 @@ class Market:
         folds = make_folds(panel.timestamps, channels, features, split)
         return cls(panel, rules, features, channels, folds)
 
+    @classmethod
+    def untrained(
+        cls,
+        panel: Panel,
+        rules: Rules,
+        features: FeatureParams | None = None,
+        start: int = 0,
+        holds_cash: bool = True,
+    ) -> Self:
+        """A market with no folds, scored from the bar `start`."""
+        features = features or FeatureParams()
+        return cls(panel, rules, features, compute_channels(panel, features), (), start, holds_cash)
+
     @property
     def test(self) -> range:
         """The bars at whose closes scored decisions are made, the last bar included."""

@@ -34,12 +34,11 @@ def simulate(decisions: np.ndarray, tape: Tape, cost: float) -> Account:
     held = _holdings(targets, keep, tape, cost)
     step = ledger.step(NUMPY, held, targets, keep, tape, cost)
     wealth = np.cumprod(np.append(1.0, step.growth[:-1]))
-    solvent = wealth > 0
     at_fill = wealth * ledger.drift(NUMPY, held, tape.to_fill)[1][:, 0]
-    turnover = np.abs(step.trade.changes).sum(axis=1) * solvent
+    turnover = np.abs(step.trade.changes).sum(axis=1) * (at_fill > 0)
     costs = at_fill * (1 - step.trade.remainder[:, 0])
     turnover[-1] = costs[-1] = 0
-    return Account(wealth, held * solvent[:, None], turnover, costs)
+    return Account(wealth, held * (wealth > 0)[:, None], turnover, costs)
 
 
 def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape, cost: float) -> np.ndarray:
@@ -66,17 +65,20 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape, cost: float) ->
         return ledger.drift(NUMPY, weights, growth.to_close, growth.cash, growth.borrow)[0]
 
     traded = targets[events] * ~keep[events]
-    unsettled = np.arange(len(events) if tape.no_buy is not None else 0)
-    rounds = 0
-    while len(unsettled):
-        # Two rounds clear the trades that depend on no other; then only the head of each chain.
-        due = unsettled if rounds < 2 else unsettled[np.diff(unsettled, prepend=-2) > 1]
-        rounds += 1
+    # The extra place takes what follows the last event.
+    unsettled = np.zeros(len(events) + 1, bool)
+    due, rounds = np.arange(len(events) if tape.no_buy is not None else 0), 0
+    while len(due):
         held = drifted(traded[due - 1], last_bars[due - 1]) * (due > 0)[:, None]
         weights = settle(due, held)
-        moved = due[(np.abs(weights - traded[due]) > 1e-13).any(axis=1)]
+        moved = (np.abs(weights - traded[due]) > 1e-13).any(axis=1)
         traded[due] = weights
-        unsettled = np.union1d(np.setdiff1d(unsettled, due), moved[moved < len(events) - 1] + 1)
+        unsettled[due] = False
+        unsettled[due[moved] + 1] = True
+        unsettled[-1] = False
+        due, rounds = due[unsettled[due + 1]] + 1, rounds + 1
+        if rounds == 2:  # What is left are chains. Walk along each from its head, all at once.
+            due = due[~unsettled[due - 1]]
     at_next_close = drifted(traded[np.cumsum(is_event) - 1], np.arange(len(targets)))
     return np.vstack([np.zeros_like(targets[:1]), at_next_close[:-1]])
 

@@ -1,0 +1,120 @@
+"""What every baseline must do."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tapereader.baselines.menu import is_listed
+from tapereader.baselines.registry import BASELINES, HINDSIGHT, decide, passive, suited_to
+from tapereader.errors import TapereaderError
+from tapereader.market.market import Market
+from tapereader.params.markets import BaselineName, Rules
+from tests.market.scenes import rough_panel, with_other_future
+from tests.markets import market_of, panel_of, planted_closes
+
+CAUSAL = [name for name in BASELINES if name not in HINDSIGHT]
+TEST_START = 150
+RULES = {"cost": 0.001, "cash_rate": 0.03, "price_limit": 0.05}
+
+
+def rough(seed, assets):
+    return rough_panel(np.random.default_rng(seed), 200, assets, gaps=0.05 * (assets > 1))
+
+
+def prepare(panel, **rules):
+    return market_of(panel, str(panel.timestamps[TEST_START].date()), {"window": 5}, **rules)
+
+
+def test_every_name_in_params_is_registered():
+    assert tuple(BASELINES) == get_args(BaselineName)
+
+
+def test_the_default_set_holds_the_passive_baseline():
+    one, many = (prepare(rough(0, assets)) for assets in (1, 3))
+    assert (passive(one), passive(many)) == ("buy_and_hold", "ucrp")
+    assert passive(one) in suited_to(one)
+    assert suited_to(many) == tuple(BASELINES)
+    with pytest.raises(TapereaderError, match="Did you mean 'olmar'"):
+        decide("olmr", many)
+
+
+@pytest.mark.parametrize(("assets", "fill"), [(1, "close"), (5, "next_average")])
+@pytest.mark.parametrize("name", CAUSAL)
+def test_later_bars_change_no_decision(name, assets, fill):
+    panel = rough(1, assets)
+    decisions = decide(name, prepare(panel, fill=fill, **RULES))
+    for bar, other in [
+        (TEST_START, with_other_future(panel, TEST_START, rough(2, assets))),
+        (170, with_other_future(panel, 170, rough(3, assets))),
+        (181, panel[:182]),
+    ]:
+        rows = bar + 1 - TEST_START
+        again = decide(name, prepare(other, fill=fill, **RULES))
+        np.testing.assert_array_equal(again[:rows], decisions[:rows])
+
+
+@pytest.mark.parametrize("holds_cash", [True, False])
+@pytest.mark.parametrize("name", BASELINES)
+def test_weights_are_long_unlevered_and_only_in_listed_assets(name, holds_cash):
+    closes = planted_closes(200, 4, phi=-0.3)
+    closes[:165, 0] = closes[160:, 1] = closes[155:158, 2] = np.nan
+    market = replace(prepare(panel_of(closes)), holds_cash=holds_cash)
+    decisions = decide(name, market)
+    assert decisions.shape == (50, 4)
+    orders = ~np.isnan(decisions).all(axis=1)
+    assert orders[0]
+    assert (decisions[orders] >= 0).all()
+    assert (decisions[orders].sum(axis=1) <= 1 + 1e-12).all()
+    assert not (decisions[~is_listed(market.panel)[TEST_START:]] > 0).any()
+    if not holds_cash and name not in ("cash", *HINDSIGHT):
+        assert decisions[orders].sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name in BASELINES if name != "cash"])
+def test_every_baseline_pays_for_its_trades(name):
+    trend = np.exp(0.01 * np.arange(200))[:, None]
+    market = prepare(panel_of(planted_closes(200, 3) * trend), cost=0.001)
+    decisions = decide(name, market)
+    paid, free = (
+        market.simulate(decisions),
+        replace(market, rules=Rules(cost=0)).simulate(decisions),
+    )
+    assert paid.turnover.sum() > 0.5
+    lost = np.log(free.wealth[-1] / paid.wealth[-1])
+    assert lost == pytest.approx(0.001 * paid.turnover.sum(), rel=0.01)
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_frozen_prices_give_finite_weights(name):
+    market = prepare(panel_of(np.ones((200, 2))), cost=0)
+    assert market.simulate(decide(name, market)).wealth == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_the_order_of_assets_does_not_matter(name):
+    closes = planted_closes(200, 3, phi=-0.3)
+    forward, backward = (decide(name, prepare(panel_of(c))) for c in (closes, closes[:, ::-1]))
+    np.testing.assert_allclose(forward, backward[:, ::-1], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "nyse_o", "djia", "tolerance"),
+    [
+        ("buy_and_hold", 14.4973, 0.764361, 5e-6),
+        ("ucrp", 27.0752, 0.812726, 5e-6),
+        ("eg", 27.0949, 0.810030, 5e-6),
+        ("pamr", 5.13843e15, 0.680050, 5e-6),
+        ("best_asset", 54.1404, 1.18836, 5e-6),
+        ("bcrp", 250.597, 1.23993, 5e-6),
+        ("olmar", 7.2e16, 2.54, 5e-3),
+    ],
+)
+def test_the_published_benchmarks(shared_data, name, nyse_o, djia, tolerance):
+    for file, growth in ("nyse_o", nyse_o), ("djia", djia):
+        panel = panel_of(pd.read_csv(shared_data / "olps" / f"{file}.csv", index_col=0))
+        market = Market.untrained(panel, Rules(cost=0, fill="close"), holds_cash=False)
+        wealth = market.simulate(decide(name, market)).wealth
+        assert wealth[-1] == pytest.approx(growth, rel=tolerance)

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+from tapereader.market import ledger
+from tapereader.market.ops import NUMPY
+from tapereader.market.simulate import simulate
+from tapereader.market.tape import make_tape
+from tapereader.params.markets import Rules
+from tapereader.prices.panel import Panel
+from tests.market.scenes import count_shares, rough_panel, scenes
+from tests.markets import panel_of
+
+NAN = np.nan
+
+
+def account_of(panel, decisions, **rules):
+    rules = Rules(**{"cost": 0, "fill": "close"} | rules)
+    decisions = np.reshape(decisions, (len(panel), -1)).astype(float)
+    return simulate(decisions, make_tape(panel, rules), rules.cost)
+
+
+def step_by_step(decisions, tape, cost):
+    held, wealth = np.zeros(decisions.shape[1]), [1.0]
+    for bar, target in enumerate(decisions[:-1]):
+        keep = np.isnan(target).all(keepdims=True)
+        held, growth, _ = ledger.step(NUMPY, held, np.nan_to_num(target), keep, tape.at(bar), cost)
+        wealth.append(wealth[-1] * growth[0])
+    return wealth
+
+
+@settings(max_examples=150)
+@given(scenes())
+def test_it_equals_a_loop_of_steps_and_an_account_that_counts_shares(scene):
+    tape = make_tape(scene.panel, scene.rules)
+    account = simulate(scene.decisions, tape, scene.rules.cost)
+    looped = step_by_step(scene.decisions, tape, scene.rules.cost)
+    np.testing.assert_allclose(account.wealth, looped, rtol=1e-9)
+    for name, expected in count_shares(*scene)._asdict().items():
+        np.testing.assert_allclose(getattr(account, name), expected, 1e-8, 1e-10, err_msg=name)
+
+
+def test_long_and_overlapping_halts_are_settled_in_order():
+    rng = np.random.default_rng(0)
+    panel = rough_panel(rng, 400, 4, gaps=0.1)
+    for values in panel.columns.values():
+        values[50:200, 0] = values[150:300, 1] = NAN
+    tape, decisions = make_tape(panel, Rules()), rng.dirichlet(np.ones(4), 400)
+    wealth = simulate(decisions, tape, 0.001).wealth
+    np.testing.assert_allclose(wealth, step_by_step(decisions, tape, 0.001), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("fill", "price"),
+    [("close", 100), ("next_open", 102), ("next_average", 104), ("next_close", 105)],
+)
+def test_each_fill_trades_at_its_price(fill, price):
+    panel = panel_of([100, 105], open=[90, 102], high=[100, 108], low=[80, 101])
+    assert account_of(panel, [1, 1], fill=fill).wealth[-1] == pytest.approx(105 / price)
+
+
+def test_the_last_decision_costs_nothing():
+    account = account_of(panel_of([1, 1]), [0, 1], cost=0.01)
+    assert (account.wealth[-1], account.turnover.sum(), account.costs.sum()) == (1, 0, 0)
+
+
+def test_wealth_that_reaches_zero_stays_there():
+    account = account_of(panel_of([1, 1.5, 2.5, 1, 3]), [-1, NAN, NAN, 1, 1])
+    assert account.wealth == pytest.approx([1, 0.5, 0, 0, 0])
+    assert not account.weights[2:].any()
+
+
+def test_cash_earns_and_shorts_pay_by_the_calendar():
+    panel = panel_of([1, 1], freq="1461D")
+    assert account_of(panel, [0, 0], cash_rate=0.1).wealth[-1] == pytest.approx(1.1**4)
+    assert account_of(panel, [-1, -1], borrow_rate=0.1).wealth[-1] == pytest.approx(2 - 1.1**4)
+
+
+def test_nothing_is_held_before_it_lists():
+    account = account_of(panel_of([[1, NAN], [1, NAN], [1, 10], [1, 20]]), [[0, 1]] * 4)
+    assert account.weights[:, 1] == pytest.approx([0, 0, 0, 1])
+    assert account.wealth[-1] == pytest.approx(2)
+
+
+def test_a_halted_asset_cannot_be_sold():
+    account = account_of(panel_of([[1, 10], [1, NAN], [1, 5]]), [[0, 1], [1, 0], [1, 0]])
+    assert account.wealth == pytest.approx([1, 1, 0.5])
+
+
+@pytest.mark.parametrize("fill", ["close", "next_close"])
+def test_an_asset_whose_prices_end_is_sold_at_the_last_one(fill):
+    panel = panel_of([[1, 10], [1, 10], [1, 12], [1, NAN], [1, NAN]])
+    account = account_of(panel, [[0, 1]] + [[NAN, NAN]] * 4, cost=0.01, fill=fill)
+    assert account.wealth[-1] == pytest.approx(1.2 * 0.99**2)
+    assert not account.weights[3:].any()
+
+
+def test_price_limits_count_from_the_previous_days_close():
+    minutes = ["2020-01-06 15:00", "2020-01-07 10:00", "2020-01-07 10:01", "2020-01-07 10:02"]
+    up, down = (
+        Panel(pd.DatetimeIndex(minutes), ("A",), panel_of(closes).columns)
+        for closes in ([100, 105, 110, 108], [100, 95, 90, 92])
+    )
+    assert account_of(up, [0, 0, 1, 1], price_limit=0.1).weights[-1] == 0
+    assert account_of(up, [1, 1, 0, 0], price_limit=0.1).weights[-1] == 0
+    assert account_of(down, [1, 1, 0, 0], price_limit=0.1).weights[-1] == 1
+    assert account_of(down, [0, 0, 1, 1], price_limit=0.1).weights[-1] == 1
