@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tapereader.commands import stage
+from tapereader.commands import init, stage
 from tapereader.errors import TapereaderError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(init.init)
 app.command(hidden=True)(stage.stage)
 
 

@@ -1,11 +1,21 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class TapereaderError(ValueError):
     """Bad input or a failed step. Commands print its message with no traceback."""
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Name the subject of any error that the block raises."""
+    try:
+        yield
+    except TapereaderError as error:
+        raise TapereaderError(f"{subject}: {error}") from None
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

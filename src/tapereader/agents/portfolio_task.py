@@ -10,7 +10,6 @@ from tapereader.agents.allocation import Allocator, Bars, move
 from tapereader.agents.backend import NUMPY, Weights
 from tapereader.agents.runtime import tf
 from tapereader.agents.training_set import TrainingSet, rewarded
-from tapereader.errors import TapereaderError
 from tapereader.features.folds import Fold
 from tapereader.market.ops import Array
 from tapereader.params.agents import PortfolioParams
@@ -50,8 +49,6 @@ class PortfolioWorld(NamedTuple):
 class PortfolioTask:
     def __init__(self, settings: PortfolioParams, prices: TrainingSet, fold: Fold) -> None:
         train = rewarded(fold.train)
-        if len(train) <= getattr(settings, "horizon", 1):
-            raise TapereaderError(f"`horizon` must be under the {len(train)} training bars.")
         self.allocator, self.validation = Allocator(settings), rewarded(fold.validation)
         self.volatility = self.reward_unit = prices.volatility(fold)
         self.data = PortfolioWorld(

@@ -6,7 +6,6 @@ from tapereader.agents import cartpole, positions
 from tapereader.agents.backend import NUMPY, Weights
 from tapereader.agents.q_worlds import CartPoleWorld, TradingWorld
 from tapereader.agents.training_set import TrainingSet, rewarded
-from tapereader.errors import TapereaderError
 from tapereader.features.folds import Fold
 from tapereader.market import ledger
 from tapereader.params.agents import QParams
@@ -18,11 +17,6 @@ class TradingTask:
     """One asset. The ledger prices every order at every bar once, and training looks it up."""
 
     def __init__(self, settings: QParams, prices: TrainingSet, fold: Fold) -> None:
-        if len(prices.symbols) > 1:
-            raise TapereaderError(
-                f"{settings.algorithm} trades one asset, and this market has "
-                f"{len(prices.symbols)}. Name one in `symbols`, or use a portfolio agent."
-            )
         self.settings, self.validation = settings, rewarded(fold.validation)
         self.volatility = prices.volatility(fold)
         self.reward_unit = self.volatility / settings.reward_scale

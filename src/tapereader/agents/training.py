@@ -17,7 +17,7 @@ from tapereader.agents.model import Model
 from tapereader.agents.portfolio_task import PortfolioTask
 from tapereader.agents.q_tasks import CartPoleTask, TradingTask
 from tapereader.agents.runtime import tf
-from tapereader.agents.training_set import TrainingSet
+from tapereader.agents.training_set import TrainingSet, refuse_unsuited
 from tapereader.errors import TapereaderError
 from tapereader.params.agents import AgentParams, PortfolioParams, QParams
 from tapereader.params.markets import FeatureParams
@@ -42,6 +42,8 @@ def train(
     on_progress: Callable[[float], object] = lambda share: None,
 ) -> Model:
     """Train on `prices`, or on CartPole if None. `on_progress` gets each finished share of work."""
+    if prices:
+        refuse_unsuited(settings, prices)
     folds = prices.folds if prices else ()
     groups = seed_groups(settings)
     report = partial(on_progress, 1 / (max(len(folds), 1) * len(groups) * len(_stints(settings))))
@@ -75,9 +77,9 @@ def _tasks(settings: AgentParams, prices: TrainingSet | None) -> Iterator[Task]:
     if isinstance(settings, QParams):
         if prices is None:
             return iter([CartPoleTask(settings)])
-        return (TradingTask(settings, prices, fold) for fold in prices.folds)
+        return (TradingTask(settings, prices.known_to(fold), fold) for fold in prices.folds)
     assert isinstance(settings, PortfolioParams) and prices is not None
-    return (PortfolioTask(settings, prices, fold) for fold in prices.folds)
+    return (PortfolioTask(settings, prices.known_to(fold), fold) for fold in prices.folds)
 
 
 def _train_group(

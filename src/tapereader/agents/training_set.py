@@ -1,16 +1,19 @@
 """All that training may know of a market: its rules, and no bar from the last fold's test on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from tapereader.archive import read_archive, write_archive
+from tapereader.errors import TapereaderError
 from tapereader.features.folds import Fold
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.market import Market
+from tapereader.market.ops import Array
 from tapereader.market.tape import Tape, make_tape
+from tapereader.params.agents import AgentParams, QParams, TrajectoryParams
 from tapereader.params.markets import FeatureParams, Rules
 
 SAME_PRICE = 2e-5
@@ -39,6 +42,27 @@ class TrainingSet:
             market.channels[: len(panel)],
             panel.quoted,
             make_tape(panel, market.rules).as_known(),
+        )
+
+    def known_to(self, fold: Fold) -> Self:
+        """With the fold's future blanked out, not cut off, so that all folds compile as one."""
+
+        def blank(values: Array, start: int, filler: float) -> Array:
+            if values is None:
+                return None
+            values = values.copy()
+            values[start:] = filler
+            return values
+
+        last, tape = fold.test_start - 1, self.tape
+        barred = [blank(values, last, False) for values in (tape.no_buy, tape.no_sell)]
+        if barred[0] is None or not np.any(barred):
+            barred = [None, None]
+        return replace(
+            self,
+            channels=blank(self.channels, fold.test_start, np.nan),
+            quoted=blank(self.quoted, fold.test_start, True),
+            tape=Tape(*(blank(growth, last, 1) for growth in tape[:4]), *barred),
         )
 
     def windows(self, scaler: Scaler) -> np.ndarray:
@@ -70,8 +94,11 @@ class TrainingSet:
             Tape(**arrays),
         )
 
-    def is_same_as(self, other: Self) -> bool:
-        """Whether the two differ by no more than the rounding of prices."""
+    def is_saved_at(self, path: Path) -> bool:
+        """Whether the file holds this set, give or take the rounding of prices."""
+        if not path.is_file() or read_archive(path)[0].keys() != self._contents()[0].keys():
+            return False
+        other = self.load(path)
         mine, theirs = self._contents()[1], other._contents()[1]
         return (
             self._outline() == other._outline()
@@ -101,3 +128,14 @@ class TrainingSet:
 def rewarded(bars: range) -> range:
     """The bars whose decisions are paid, from fill to fill, by prices inside `bars`."""
     return bars[:-2]
+
+
+def refuse_unsuited(settings: AgentParams, prices: TrainingSet) -> None:
+    if isinstance(settings, QParams) and len(prices.symbols) > 1:
+        raise TapereaderError(
+            f"{settings.algorithm} trades one asset, and this market has {len(prices.symbols)}. "
+            "Name one in `symbols`, or use a portfolio agent such as pg."
+        )
+    bars = len(rewarded(prices.folds[0].train))
+    if isinstance(settings, TrajectoryParams) and settings.horizon >= bars:
+        raise TapereaderError(f"{settings.algorithm}'s `horizon` must be under its {bars} bars.")

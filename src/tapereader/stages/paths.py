@@ -6,24 +6,29 @@ from tapereader.params.study import RunParams
 
 STORE = Path("data/store")
 FINGERPRINTS = Path("data/fingerprints")
+RAW = Path("data/raw")
+CLEAN = Path("data/clean")
+FEATURES = Path("data/features")
+TRAIN = Path("data/train")
+RESULTS = Path("data/results")
 REPORTS = Path("reports")
 TUNING = Path("tuning")
 
 
 def raw(market: str) -> Path:
-    return Path("data/raw", f"{market}.parquet")
+    return RAW / f"{market}.parquet"
 
 
 def clean(market: str) -> Path:
-    return Path("data/clean", f"{market}.parquet")
+    return CLEAN / f"{market}.parquet"
 
 
 def findings(market: str) -> Path:
-    return Path("data/clean", f"{market}.json")
+    return CLEAN / f"{market}.json"
 
 
 def channels(market: str) -> Path:
-    return Path("data/features", f"{market}.npy")
+    return FEATURES / f"{market}.npy"
 
 
 def folds(market: str) -> Path:
@@ -31,7 +36,7 @@ def folds(market: str) -> Path:
 
 
 def training_set(market: str) -> Path:
-    return Path("data/train", f"{market}.npz")
+    return TRAIN / f"{market}.npz"
 
 
 def models(market: str) -> Path:
@@ -47,7 +52,7 @@ def decisions(market: str) -> Path:
 
 
 def results(market: str) -> Path:
-    return Path("data/results", market)
+    return RESULTS / market
 
 
 def trials(market: str) -> Path:

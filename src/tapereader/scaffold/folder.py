@@ -1,0 +1,59 @@
+"""A study's folder, with git and DVC set up and ready for `dvc repro`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tapereader.errors import TapereaderError
+from tapereader.params.study import PARAMS_FILE, save_document
+from tapereader.scaffold.study_params import TEMPLATES, Choices, study_params
+
+COPIES = {"dvc.yaml": "pipeline.yaml"}
+IGNORED = ["/data/", "/models/", "/dvc_plots/", "/reports/index.html", "/reports/plots/"]
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+
+
+def create_study(folder: Path, choices: Choices) -> None:
+    files = [PARAMS_FILE.name, ".dvc", *COPIES]
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise TapereaderError(f"{folder} already has {' and '.join(taken)}. Choose a new folder.")
+    if not shutil.which("git"):
+        raise TapereaderError("A study needs git, which is not installed.")
+    save_document(study_params(choices, folder), folder / PARAMS_FILE)
+    for name, template in COPIES.items():
+        shutil.copyfile(TEMPLATES / template, folder / name)
+    with (folder / ".gitignore").open("a") as ignore:
+        ignore.writelines(f"\n{pattern}" for pattern in [*IGNORED, ""])
+
+    _run(folder, "git", "init", "--quiet")
+    _run(folder, sys.executable, "-m", "dvc", "init", "--quiet")
+    (folder / ".dvc/config").write_text(DVC_CONFIG)
+    (folder / ".dvcignore").write_text(".draft-*\n")
+    # `dvc metrics diff` and `dvc exp run` need a commit to compare with.
+    files += [".gitignore", ".dvcignore"]
+    _run(folder, "git", "add", "--force", "--", *(set(files) - {".dvc"}), ".dvc/config")
+    _run(
+        folder,
+        "git",
+        *_identity(folder),
+        "commit",
+        "--no-gpg-sign",
+        "-m",
+        "Start the study",
+        "--",
+        *files,
+    )
+
+
+def _identity(folder: Path) -> list[str]:
+    known = subprocess.run(["git", "var", "GIT_AUTHOR_IDENT"], cwd=folder, capture_output=True)
+    return ["-c", "user.name=Tapereader", "-c", "user.email="] if known.returncode else []
+
+
+def _run(folder: Path, *command: str) -> None:
+    environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise TapereaderError(f"`{' '.join(command)}` failed in {folder}: {done.stderr.strip()}")

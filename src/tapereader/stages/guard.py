@@ -1,0 +1,42 @@
+"""Run a stage, and fail it if its inputs changed meanwhile.
+
+DVC hashes a stage's inputs after it ends, so an edit made during it would be recorded as done.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from tapereader.errors import TapereaderError
+from tapereader.params.study import load_params
+from tapereader.stages import prepare
+from tapereader.stages.inputs import Inputs, inputs_of
+from tapereader.storage import read_json
+
+
+def run_stage(stage: str, item: str) -> None:
+    params = load_params()
+    if stage == "prepare":  # it always runs, so nothing stale can be recorded for it
+        prepare.run(params, item)
+        return
+    inputs = inputs_of(stage, item, params)
+    before = _snapshot(inputs)
+    prepared = read_json(inputs.path) if inputs.path.is_file() else {}
+    _refuse_change(stage, before, before | prepared)
+    import_module(f"tapereader.stages.{stage}").run(params, item)
+    _refuse_change(stage, before, _snapshot(inputs_of(stage, item, load_params())))
+
+
+def _snapshot(inputs: Inputs) -> dict[str, Any]:
+    files = [file for path in inputs.upstream for file in [path, *path.rglob("*")]]
+    stamps = {
+        file: (file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()
+    }
+    return inputs.fingerprint() | {"data": stamps}
+
+
+def _refuse_change(stage: str, before: dict[str, Any], after: dict[str, Any]) -> None:
+    if changed := [part for part in before if before[part] != after[part]]:
+        raise TapereaderError(
+            f"The inputs of `{stage}` changed while the pipeline ran: its {' and '.join(changed)}. "
+            "Nothing was recorded. Run `dvc repro` again."
+        )

@@ -1,0 +1,98 @@
+"""Everything that decides a stage's result: its code, its settings and the files that it reads."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from tapereader.errors import TapereaderError, suggest
+from tapereader.params.markets import Rules, SplitParams
+from tapereader.params.sources import SourceParams
+from tapereader.params.study import Params
+from tapereader.prices.sources import local_files
+from tapereader.stages import paths
+from tapereader.stages.code import code_hash
+
+STAGES = ("ingest", "validate", "features", "split", "train", "evaluate", "report")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    name: str
+    """Of the fingerprint file."""
+    code: str
+    settings: Any
+    upstream: list[Path] = field(default_factory=list)
+    """Earlier stages' outputs, which DVC hashes."""
+    outside: list[Path] = field(default_factory=list)
+    """Files that DVC does not know of."""
+
+    @property
+    def path(self) -> Path:
+        return paths.FINGERPRINTS / f"{self.name}.json"
+
+    def fingerprint(self) -> dict[str, str]:
+        files = hashlib.sha256()
+        for path in self.outside:
+            with path.open("rb") as file:
+                files.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+        settings = json.dumps(self.settings, default=lambda model: model.model_dump())
+        return {
+            "code": self.code,
+            "settings": hashlib.sha256(settings.encode()).hexdigest(),
+            "files": files.hexdigest(),
+        }
+
+
+def items_of(stage: str, params: Params) -> list[str]:
+    """What a `foreach` stage runs for, or one empty name."""
+    foreach = {"ingest": params.markets, "evaluate": params.markets, "train": params.runs}
+    return list(foreach.get(stage, [""]))
+
+
+def inputs_of(stage: str, item: str, params: Params) -> Inputs:
+    if item not in items_of(stage, params):
+        raise TapereaderError(f"{stage} has no '{item}'. {suggest(item, items_of(stage, params))}")
+    script, markets = [f"stages.{stage}"], params.markets
+    match stage:
+        case "ingest":
+            market = markets[item]
+            files = local_files(market, paths.STORE) if market.has_prices else []
+            settings = [market.part(SourceParams), market.features.extra]
+            if market.source in ("arch", "skfolio"):
+                settings.append(version(market.source))
+            return Inputs(f"ingest/{item}", code_hash(script, ["prices"]), settings, outside=files)
+        case "validate":
+            settings = [
+                [name, market.part(SourceParams), market.price_limit, market.features]
+                for name, market in markets.items()
+            ]
+            return Inputs(stage, code_hash(script), settings, [paths.RAW])
+        case "features":
+            settings = [[name, market.features] for name, market in markets.items()]
+            return Inputs(stage, code_hash(script), settings, [paths.CLEAN])
+        case "split":
+            settings = [
+                [name, market.features, market.part(Rules), market.part(SplitParams)]
+                + [params.agents[run.agent].algorithm for run in params.runs_on(name).values()]
+                for name, market in markets.items()
+            ]
+            return Inputs(stage, code_hash(script), settings, [paths.CLEAN, paths.FEATURES])
+        case "train":
+            run = params.runs[item]
+            agent = params.agents[run.agent]
+            code = code_hash([*script, f"agents.{agent.algorithm}"])
+            settings = [agent, version("tensorflow")]
+            return Inputs(f"train/{run.agent}", code, settings, [paths.training_set(run.market)])
+        case "evaluate":
+            settings = [markets[item], [run.agent for run in params.runs_on(item).values()]]
+            places = paths.clean, paths.findings, paths.channels, paths.folds, paths.models
+            upstream = [place(item) for place in places]
+            trials = sorted(paths.trials(item).glob("*.json"))
+            code = code_hash(script, ["baselines"])
+            return Inputs(f"evaluate/{item}", code, settings, upstream, trials)
+        case "report":
+            return Inputs(stage, code_hash(script, ["report"]), params, [paths.RESULTS])
+    raise TapereaderError(f"There is no stage '{stage}'. {suggest(stage, STAGES)}")

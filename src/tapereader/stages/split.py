@@ -1,0 +1,38 @@
+"""Cut every market into folds, fit their scalers, and write what training may see."""
+
+import numpy as np
+
+from tapereader.agents.training_set import TrainingSet, refuse_unsuited
+from tapereader.archive import write_archive
+from tapereader.errors import about
+from tapereader.features.folds import make_folds
+from tapereader.market.market import Market
+from tapereader.params.markets import MarketParams, Rules
+from tapereader.params.study import Params
+from tapereader.stages import paths
+from tapereader.stages.loading import load_panel
+from tapereader.storage import write_json
+
+
+def run(params: Params, item: str) -> None:
+    for name, market in params.markets.items():
+        if not market.has_prices:
+            write_json(paths.folds(name), [])
+            write_archive(paths.training_set(name), {}, {})
+            continue
+        with about(f"markets.{name}"):
+            training_set = _split(name, market)
+            for own in params.runs_on(name).values():
+                refuse_unsuited(params.agents[own.agent], training_set)
+        # Leaving the file alone when prices were only rounded afresh spares a retraining.
+        if not training_set.is_saved_at(paths.training_set(name)):
+            training_set.save(paths.training_set(name))
+    for path in set(paths.TRAIN.iterdir()) - set(map(paths.training_set, params.markets)):
+        path.unlink()
+
+
+def _split(name: str, settings: MarketParams) -> TrainingSet:
+    panel, channels = load_panel(name), np.load(paths.channels(name))
+    folds = make_folds(panel.timestamps, channels, settings.features, settings)
+    write_json(paths.folds(name), [fold.to_json() for fold in folds])
+    return TrainingSet.of(Market(panel, settings.part(Rules), settings.features, channels, folds))
