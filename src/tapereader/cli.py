@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tapereader.commands import init, stage
+from tapereader.commands import init, prices, stage
 from tapereader.errors import TapereaderError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(init.init)
+app.command()(prices.prices)
 app.command(hidden=True)(stage.stage)
 
 

@@ -1,10 +1,17 @@
 """Where a market's prices come from, and what the user knows about them."""
 
-from typing import Literal, Self
+import re
+from pathlib import PurePosixPath
+from typing import Any, Literal, Self
+from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Date, Settings
+
+# Each but `cartpole` is the name of a file in prices/sources.
+Source = Literal["file", "url", "yahoo", "tiingo", "arch", "skfolio", "simulated", "cartpole"]
+MAX_SYMBOLS = 10_000
 
 
 class Simulation(Settings):
@@ -22,12 +29,97 @@ class Simulation(Settings):
     """Seed of the noise."""
 
 
-class SourceParams(Settings):
-    source: Literal["file", "url", "yahoo", "tiingo", "arch", "skfolio", "simulated", "cartpole"]
+class PinnedFile(Settings):
+    """A file on the web that must never change."""
+
+    url: str
+    """Its http or https address."""
+    sha256: str
+    """Its SHA-256 checksum."""
+    file: str | None = None
+    """Its name, if not the end of the address. It names the symbol unless the file does."""
+
+    @property
+    def name(self) -> str:
+        return self.file or PurePosixPath(unquote(urlsplit(self.url).path)).name
+
+    @model_validator(mode="after")
+    def _is_well_formed(self) -> Self:
+        if not re.match(r"https?://[^/\s]", self.url):
+            raise ValueError(f"'{self.url}' is not an http or https address.")
+        if not re.fullmatch(r"[0-9a-fA-F]{64}", self.sha256):
+            raise ValueError("`sha256` takes the 64 hexadecimal digits that `sha256sum` prints.")
+        if not re.fullmatch(r"[^./\\:\x00][^/\\:\x00]{0,120}", self.name):
+            raise ValueError(f"'{self.name}' cannot name a file. Set `file`, such as AAPL.csv.")
+        return self
+
+
+class Columns(Settings):
+    """Your file's own headings, where they are not recognised. With no header, "1" is the first."""
+
+    timestamp: str | None = None
+    """The date, or date and time."""
+    time: str | None = None
+    """The time of day, if it has a column of its own."""
+    symbol: str | None = None
+    """The asset that each row belongs to."""
+    open: str | None = None
+    """The first price of the bar."""
+    high: str | None = None
+    """The highest price."""
+    low: str | None = None
+    """The lowest price."""
+    close: str | None = None
+    """The last price."""
+    volume: str | None = None
+    """The quantity traded."""
+    adj_close: str | None = None
+    """The close, adjusted for splits and dividends."""
+    dividend: str | None = None
+    """Cash per share, on its ex-date."""
+    split: str | None = None
+    """New shares for each old one, on the first bar at the new price."""
+
+
+class Move(Settings):
+    date: Date
+    """The day of the move."""
+    symbol: str | None = None
+    """The asset. It may be left out where the market has only one."""
+
+
+class Split(Move):
+    ratio: float = Field(ge=1e-4, le=1e4)
+    """New shares for each old one: 2 or "2:1", and 0.1 or "1:10" for a reverse split."""
+
+    @field_validator("ratio", mode="before")
+    @classmethod
+    def _new_over_old(cls, given: Any) -> Any:
+        parts = re.fullmatch(r"(\d+(?:\.\d+)?)\s*[:/]\s*([1-9]\d*)", str(given).strip())
+        return float(parts[1]) / float(parts[2]) if parts else given
+
+
+class Spelling(Settings):
+    """How a file is written, where the file itself does not settle it."""
+
+    encoding: str | None = None
+    """The files' text encoding, such as `gbk`, `cp1252` or `utf-16`. UTF-8 if unset."""
+    date_format: str | None = None
+    """`day-first`, `month-first`, or a strptime pattern such as "%d/%m/%Y"."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for numbers such as 1,234 that can be read both ways."""
+    columns: Columns = Field(default_factory=Columns)
+    """Which column holds what."""
+
+
+class SourceParams(Spelling):
+    source: Source
     """Where prices come from."""
     path: str | None = None
-    """A price file or a folder of them, for `source: file`."""
-    symbols: tuple[str, ...] = ()
+    """A price file or a folder of them. With `source: url`, a local copy to use instead."""
+    files: tuple[PinnedFile, ...] = ()
+    """The files to download, for `source: url`."""
+    symbols: tuple[str, ...] = Field((), max_length=MAX_SYMBOLS)
     """The assets to keep; all of them if empty. One is a single-asset market."""
     start: Date | None = None
     """The first date kept."""
@@ -38,10 +130,22 @@ class SourceParams(Settings):
     simulation: Simulation = Field(default_factory=Simulation)
     """The series, for `source: simulated`."""
     adjusted: bool = False
-    """States that the prices are already adjusted for splits."""
+    """States that the prices are already adjusted for splits and dividends."""
+    splits: tuple[Split, ...] = ()
+    """Splits to adjust for, each dated by its first bar at the new price."""
+    accept: tuple[Move, ...] = ()
+    """Moves that look like a split or a bad price, but that you know to be real."""
 
     @model_validator(mode="after")
     def _source_is_complete(self) -> Self:
-        if self.source == "file" and not self.path:
-            raise ValueError("`source: file` needs a `path`.")
+        needs = {"file": "path", "url": "files", "yahoo": "symbols", "tiingo": "symbols"}
+        if (key := needs.get(self.source)) and not getattr(self, key):
+            raise ValueError(f"`source: {self.source}` needs `{key}`.")
+        if self.source == "tiingo" and self.interval == "minute":
+            raise ValueError("`source: tiingo` has daily bars only. Yahoo has minute bars.")
+        if self.start and self.end and self.start[:10] > self.end[:10]:
+            raise ValueError(f"`start` ({self.start}) is after `end` ({self.end}).")
+        names = [symbol.strip().casefold() for symbol in self.symbols]
+        if "" in names or len(set(names)) < len(names):
+            raise ValueError("`symbols` has an empty or a repeated name.")
         return self

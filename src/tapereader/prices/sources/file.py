@@ -1,0 +1,10 @@
+"""The user's own file, or a folder of them."""
+
+from pathlib import Path
+
+from tapereader.params.sources import SourceParams
+from tapereader.prices.files import price_files
+
+
+def files(settings: SourceParams, store: Path, refresh: bool) -> list[Path]:
+    return price_files(Path(str(settings.path)).expanduser(), settings.symbols)

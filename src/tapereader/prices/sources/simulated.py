@@ -1,0 +1,61 @@
+"""Simulated closes with a planted signal: a control on which a learner has to succeed."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tapereader.errors import TapereaderError
+from tapereader.params.sources import Simulation, SourceParams
+from tapereader.prices.limits import MAX_BARS
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+FIRST_DAY = "2000-01-03"
+MAX_DAYS = 50_000
+FIRST_MINUTE, SESSION_MINUTES = 9 * 60 + 31, 390
+
+
+def quotes(settings: SourceParams, files: list[Path], extra: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    from tapereader.prices.reader import frame_quotes
+
+    plan = settings.simulation
+    if plan.bars * plan.assets > MAX_BARS:
+        raise TapereaderError(f"`simulation` asks for more than the limit of {MAX_BARS:,} bars.")
+    names = [f"SIMULATED-{asset + 1:0{len(str(plan.assets))}}" for asset in range(plan.assets)]
+    closes = pd.DataFrame(
+        _closes(plan),
+        index=pd.DatetimeIndex(_timestamps(settings), name="timestamp"),
+        columns=names if plan.assets > 1 else ["SIMULATED"],
+    )
+    return frame_quotes(closes, settings, extra, name="simulation").assign(adjusted=True)
+
+
+def _closes(plan: Simulation) -> "np.ndarray":
+    import numpy as np
+
+    noise = np.random.default_rng(plan.seed).standard_normal((plan.bars, plan.assets))
+    returns = [
+        list(accumulate(shocks.tolist(), lambda last, shock: plan.phi * last + shock))
+        for shocks in plan.volatility * noise.T
+    ]
+    levels = np.cumsum(returns, axis=1).T
+    if np.abs(levels).max() > 200:
+        raise TapereaderError("The simulated prices overflow. Lower `volatility` or `bars`.")
+    return 100 * np.exp(levels)
+
+
+def _timestamps(settings: SourceParams) -> "np.ndarray":
+    import numpy as np
+
+    per_day = SESSION_MINUTES if settings.interval == "minute" else 1
+    day, minute = np.divmod(np.arange(settings.simulation.bars), per_day)
+    if day[-1] >= MAX_DAYS:
+        raise TapereaderError(f"Simulate at most {MAX_DAYS:,} days, or set `interval: minute`.")
+    days = np.busday_offset((settings.start or FIRST_DAY)[:10], day, roll="forward")
+    clock = (FIRST_MINUTE + minute if per_day > 1 else minute).astype("timedelta64[m]")
+    return (days + clock).astype("datetime64[us]")

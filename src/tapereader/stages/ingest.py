@@ -1,0 +1,21 @@
+"""Read one market's source into a table of quotes, faults and all."""
+
+import pandas as pd
+
+from tapereader.errors import TapereaderError
+from tapereader.params.study import Params
+from tapereader.prices.sources import load_quotes
+from tapereader.stages import paths
+from tapereader.storage import replacing
+
+
+def run(params: Params, item: str) -> None:
+    market = params.markets[item]
+    quotes = pd.DataFrame()
+    if market.has_prices:
+        try:
+            quotes = load_quotes(market, paths.STORE, market.features.extra)
+        except TapereaderError as error:
+            raise TapereaderError(f"markets.{item}: {error}") from None
+    with replacing(paths.raw(item)) as draft:
+        quotes.to_parquet(draft, index=False)
