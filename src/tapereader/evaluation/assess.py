@@ -1,0 +1,179 @@
+"""Every strategy's decisions on one market, turned into its results."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from tapereader.agents.model import Model
+from tapereader.baselines import registry
+from tapereader.evaluation import metrics, seeds, stress
+from tapereader.evaluation.bootstrap import MIN_STEPS, resample_differences
+from tapereader.evaluation.curves import Curves, significant, since_previous
+from tapereader.evaluation.deflated import deflated_sharpe
+from tapereader.evaluation.metrics import STARTING_WEALTH, rounded
+from tapereader.evaluation.results import Agent, Balancer, Disguise, Interval, Strategy, Trading
+from tapereader.evaluation.verdict import compare, is_ruined
+from tapereader.market.market import Market
+from tapereader.market.simulate import Account
+
+
+class Entrant(NamedTuple):
+    """A trained agent and what it did in the test period."""
+
+    model: Model
+    decisions: np.ndarray
+    """Averaged over its seeds."""
+    seed_wealth: np.ndarray
+    """(seeds, test bars): each seed trading alone."""
+
+
+class Search(BaseModel):
+    """What tuning one agent tried."""
+
+    validation_sharpes: list[float]
+    overfitting_probability: float | None = None
+
+
+def assess_trading(
+    market: Market,
+    baselines: dict[str, np.ndarray],
+    entrants: dict[str, Entrant],
+    searches: dict[str, Search],
+    earlier_trials: int = 0,
+) -> Trading:
+    """`baselines` holds each one's decisions, and must include the passive benchmark's."""
+    decisions = baselines | {name: entrant.decisions for name, entrant in entrants.items()}
+    scores = _Scores(market, decisions)
+    per_year, passive = scores.per_year, scores.passive
+    best = max((name for name in baselines if name not in registry.HINDSIGHT), key=scores.rank)
+    excess = np.array([scores.excess[name] for name in entrants])
+    verdicts = compare(excess, scores.excess[passive], per_year)
+    against_classic = compare(excess, scores.excess[best], per_year)
+
+    tried = [np.array(search.validation_sharpes) for search in searches.values()]
+    tried.append(np.array([metrics.sharpe(returns, per_year) for returns in excess]))
+    trials = earlier_trials + sum(map(len, tried))
+    per_bar = [(ratios / np.sqrt(per_year)).tolist() for ratios in tried]
+
+    strategies = {n: scores.strategy(n, n in entrants or n in (passive, best)) for n in decisions}
+    agents = {}
+    for (name, entrant), verdict, classic in zip(
+        entrants.items(), verdicts, against_classic, strict=True
+    ):
+        by_cost = (strategies[one].wealth_by_cost for one in (name, passive))
+        agents[name] = Agent(
+            **_training(entrant.model),
+            **scores.over_seeds(entrant.seed_wealth),
+            **scores.behaviour(name),
+            traded=strategies[name],
+            verdict=verdict,
+            against_classic=classic,
+            deflated_sharpe=rounded(deflated_sharpe(scores.excess[name], trials, per_bar)),
+            overfitting_probability=(
+                searches[name].overfitting_probability if name in searches else None
+            ),
+            break_even_cost=stress.break_even_cost(scores.costs, *by_cost),
+        )
+    curves = scores.curves
+    fold_starts = np.array([fold.test_start for fold in market.folds]) - market.test.start
+    return Trading(
+        symbols=list(market.panel.symbols),
+        bars=len(market.test),
+        bars_per_year=rounded(per_year),
+        times=curves.times(curves.points),
+        fold_starts=curves.times(fold_starts),
+        closes={one.trades.symbol: curves.closes(one.trades.symbol) for one in agents.values()},
+        costs=scores.costs,
+        passive=passive,
+        best_classic=best,
+        trials=trials,
+        baselines={name: strategies[name] for name in baselines},
+        agents=agents,
+    )
+
+
+def assess_balancer(model: Model, episodes: np.ndarray) -> Balancer:
+    """`episodes` holds CartPole returns, of shape (seeds, episodes)."""
+    return Balancer(
+        **_training(model),
+        mean_return=seeds.spread(significant(episodes.mean(axis=1))),
+        best_of_5=seeds.spread(episodes[:, :5].max(axis=1).astype(float)),
+    )
+
+
+def _training(model: Model) -> dict[str, Any]:
+    history = {
+        name: values if name == "step" else significant(values, 5)
+        for name, values in model.history.items()
+    }
+    return {"settings": model.settings.model_dump(mode="json"), "history": history}
+
+
+class _Scores:
+    """Every strategy's account, and the figures that come from one account at a time."""
+
+    def __init__(self, market: Market, decisions: dict[str, np.ndarray]) -> None:
+        self.market, self.decisions = market, decisions
+        self.per_year = market.panel.bars_per_year
+        self.passive = registry.passive(market)
+        self.curves = Curves(market)
+        self.costs = stress.cost_grid(market)
+        self.cash = metrics.cash_growth(market)
+        self.accounts = {name: market.simulate(rows) for name, rows in decisions.items()}
+        self.excess = {
+            name: metrics.excess_returns(account.wealth, self.cash)
+            for name, account in self.accounts.items()
+        }
+        self.simple: dict[Disguise, Account] = {
+            "buy_and_hold": market.simulate(registry.decide("buy_and_hold", market))
+        }
+        if self.passive == "ucrp":
+            self.simple["equal_weights"] = self.accounts["ucrp"]
+
+    def rank(self, name: str) -> tuple[bool, float]:
+        return not is_ruined(self.excess[name]), metrics.sharpe(self.excess[name], self.per_year)
+
+    def measure(self, account: Account) -> dict[str, float]:
+        return metrics.measure(account, self.market, self.accounts[self.passive])
+
+    def strategy(self, name: str, stressed: bool) -> Strategy:
+        account, decisions, points = self.accounts[name], self.decisions[name], self.curves.points
+        costs = self.costs if stressed else np.empty(0)
+        by_cost = stress.growth_by_cost(decisions, self.market, costs)
+        return Strategy(
+            metrics=self.measure(account),
+            sharpe_interval=self._sharpe_interval(self.excess[name]),
+            wealth=significant(STARTING_WEALTH * account.wealth[points]),
+            drawdown=since_previous(np.maximum, metrics.drawdown(account.wealth), points).round(4),
+            wealth_by_cost=np.array([metrics.money(growth) for growth in by_cost]),
+            last_decision=None if np.isnan(decisions[-1]).all() else decisions[-1],
+            holdings=significant(account.weights[-1], 9),
+            hindsight=name in registry.HINDSIGHT,
+        )
+
+    def over_seeds(self, wealth: np.ndarray) -> dict[str, Any]:
+        excess = (metrics.excess_returns(seed, self.cash) for seed in wealth)
+        sharpes = [rounded(metrics.sharpe(returns, self.per_year)) for returns in excess]
+        band = np.quantile(wealth[:, self.curves.points], [0, 0.5, 1], axis=0)
+        return {
+            "seed_wealth": seeds.spread(np.array([metrics.money(end) for end in wealth[:, -1]])),
+            "seed_sharpe": seeds.spread(np.array(sharpes)),
+            "band": significant(STARTING_WEALTH * band, 5),
+        }
+
+    def behaviour(self, name: str) -> dict[str, Any]:
+        account, decisions = self.accounts[name], self.decisions[name]
+        return {
+            "delayed": self.measure(self.market.simulate(stress.delayed(decisions))),
+            "disguise": stress.disguise(account, self.simple),
+            "trades": self.curves.trades(decisions, account),
+            "weights": self.curves.weights(account),
+        }
+
+    def _sharpe_interval(self, excess: np.ndarray) -> Interval | None:
+        if len(excess) < MIN_STEPS or metrics.deviation(excess) <= metrics.NOISE:
+            return None
+        resampled = resample_differences(excess[None], np.zeros_like(excess), self.per_year)
+        low, high = resampled.bounds(0.025)
+        return Interval(low=rounded(low[0]), high=rounded(high[0]))

@@ -1,0 +1,89 @@
+"""A long test period reduced to what a chart can show."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tapereader.evaluation.results import Trades, Weights
+from tapereader.market import ledger
+from tapereader.market.market import Market
+from tapereader.market.ops import NUMPY
+from tapereader.market.simulate import Account
+
+MAX_POINTS = 800
+MAX_WEIGHT_POINTS = 260
+MAX_ASSETS = 8
+MAX_TRADES = 300
+SMALLEST_TRADE = 1e-4
+
+
+def significant(values: np.ndarray, figures: int = 6) -> np.ndarray:
+    """Rounded, so that files are small and the last bits of a sum do not show."""
+    rounded = [float(f"{value:.{figures}g}") for value in np.ravel(values).tolist()]
+    return np.reshape(rounded, np.shape(values)) + 0.0
+
+
+def evenly_spaced(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def since_previous(reduce: np.ufunc, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For each point, `values` reduced over the bars after the previous point, up to itself."""
+    return reduce.reduceat(values, np.append(0, points[:-1] + 1))
+
+
+class Curves:
+    """Bars are counted from the start of the test period."""
+
+    def __init__(self, market: Market) -> None:
+        self.market = market
+        self.points = evenly_spaced(len(market.test), MAX_POINTS)
+        self.marks = market.panel.marks[market.test.start :]
+
+    def times(self, bars: np.ndarray) -> list[str]:
+        timestamps = self.market.panel.timestamps[self.market.test.start + bars]
+        return list(timestamps.strftime(self._time_format))
+
+    def closes(self, symbol: str) -> np.ndarray:
+        return significant(self.marks[self.points, self.market.panel.symbols.index(symbol)])
+
+    def trades(self, decisions: np.ndarray, account: Account) -> Trades:
+        market = self.market
+        tape = market.tape.at(slice(market.test.start, None))
+        keep = np.isnan(decisions).all(axis=1, keepdims=True)
+        targets = np.nan_to_num(decisions)
+        step = ledger.step(NUMPY, account.weights, targets, keep, tape, market.rules.cost)
+        changes = step.trade.changes * (account.turnover > 0)[:, None]
+        asset = int(np.abs(changes).sum(axis=0).round(9).argmax())
+        sizes = changes[:, asset].round(4)
+        traded = np.flatnonzero(np.abs(sizes) >= SMALLEST_TRADE)
+        # Shuffled first, so that equal trades are drawn from the whole period.
+        shuffled = np.random.default_rng(0).permutation(traded)
+        bars = np.sort(shuffled[np.argsort(-np.abs(sizes[shuffled]), kind="stable")[:MAX_TRADES]])
+        return Trades(
+            symbol=market.panel.symbols[asset],
+            count=len(traded),
+            times=self.times(bars + (market.rules.fill != "close")),
+            prices=significant(self.marks[bars, asset] * tape.to_fill[bars, asset]),
+            sizes=sizes[bars],
+        )
+
+    def weights(self, account: Account) -> Weights:
+        points = evenly_spaced(len(account.weights), MAX_WEIGHT_POINTS)
+        means = (
+            since_previous(np.add, account.weights, points) / np.diff(points, prepend=-1)[:, None]
+        )
+        ranked = np.argsort(-np.abs(means).sum(axis=0).round(9), kind="stable")
+        shown, rest = np.sort(ranked[:MAX_ASSETS]), ranked[MAX_ASSETS:]
+        return Weights(
+            times=self.times(points),
+            assets={self.market.panel.symbols[asset]: means[:, asset].round(3) for asset in shown},
+            others=means[:, rest].sum(axis=1).round(3) if len(rest) else None,
+        )
+
+    @cached_property
+    def _time_format(self) -> str:
+        timestamps = self.market.panel.timestamps
+        if timestamps.is_normalized:
+            return "%Y-%m-%d"
+        return "%Y-%m-%d %H:%M:%S" if timestamps.second.any() else "%Y-%m-%d %H:%M"

@@ -1,0 +1,1 @@
+"""The page, figures and tables made from evaluation results."""

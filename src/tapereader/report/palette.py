@@ -1,0 +1,45 @@
+"""One look for each strategy, the same in every chart: agents in colour, baselines in grey."""
+
+from collections import Counter
+from itertools import product
+from typing import NamedTuple, get_args
+
+from tapereader.params.markets import BaselineName
+from tapereader.params.study import Params
+
+COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"),
+    *("#332288", "#999933", "#882255"),
+)
+"""Okabe and Ito's set, then three of Paul Tol's. Both are safe for colour-blind readers."""
+BLUE, VERMILION = COLOURS[0], COLOURS[4]
+INK, GREY, PALE = "#1c2430", "#7b8491", "#c9ced6"
+DASHES = ("solid", "dash", "dot", "dashdot")
+
+
+class Look(NamedTuple):
+    colour: str
+    dash: str = "solid"
+
+    def faded(self, opacity: float) -> str:
+        return f"rgba({','.join(map(str, bytes.fromhex(self.colour[1:])))},{opacity:.2f})"
+
+
+def choose_looks(params: Params) -> dict[str, Look]:
+    """An agent takes the least used look that no agent on any of its markets has."""
+    greys = [Look(*pair) for pair in product(("#59626f", GREY, "#a3aab4"), DASHES[::-1])]
+    others = [name for name in get_args(BaselineName) if name not in ("cash", "ucrp")]
+    looks = dict(zip(others, greys, strict=False))
+    looks |= {"cash": Look(PALE), "buy_and_hold": Look(INK), "ucrp": Look(INK, "dash")}
+
+    choices = [Look(colour, dash) for dash in DASHES for colour in COLOURS]
+    runs = params.runs.values()
+    for agent in params.agents:
+        markets = {run.market for run in runs if run.agent == agent}
+        taken = {looks.get(run.agent) for run in runs if run.market in markets}
+        uses = Counter(looks.values())
+        if markets:
+            looks[agent] = min(
+                choices, key=lambda look: (look in taken, look.dash != "solid", uses[look])
+            )
+    return looks

@@ -1,0 +1,63 @@
+"""The files that DVC compares between commits: `metrics.json` and the data of `dvc plots`."""
+
+import csv
+from io import StringIO
+from typing import Any
+
+from tapereader.evaluation.results import Agent, Trading
+from tapereader.report import wording
+from tapereader.report.study import Scored, Study
+
+MAX_PLOT_POINTS = 260
+
+
+def metrics(study: Study) -> dict[str, dict[str, dict[str, Any]]]:
+    found: dict[str, dict[str, dict[str, Any]]] = {}
+    for market in study.markets:
+        agents = market.scores.agents
+        label = {"simulated": True} if market.simulated else {}
+        found[market.name] = {
+            name: strategy.metrics
+            | (_evidence(agents[name]) if name in agents else {})
+            | ({"hindsight": True} if strategy.hindsight else {})
+            | label
+            for name, strategy in market.scores.strategies.items()
+        }
+    for cartpole in study.cartpoles:
+        found[cartpole.name] = {
+            name: {
+                "mean_return": round(agent.mean_return.median, 2),
+                "best_of_5": agent.best_of_5.median,
+            }
+            for name, agent in cartpole.scores.agents.items()
+        }
+    return found
+
+
+def wealth_csv(market: Scored[Trading]) -> str:
+    """Holds no symbol, and names cannot start a formula, so no cell needs escaping."""
+    scores, text = market.scores, StringIO()
+    last = len(scores.times) - 1
+    points = [*range(0, last, last // MAX_PLOT_POINTS + 1), last]
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["timestamp", "strategy", "wealth"])
+    for name in wording.featured(scores):
+        label = f"{name} (simulated)" if market.simulated else name
+        wealth = scores.strategies[name].wealth
+        writer.writerows([scores.times[at], label, f"{wealth[at]:.6g}"] for at in points)
+    return text.getvalue()
+
+
+def _evidence(agent: Agent) -> dict[str, Any]:
+    seeds = agent.seed_wealth
+    return {
+        "seeds": {
+            "min": float(seeds.values.min()),
+            "median": float(f"{seeds.median:.15g}"),
+            "max": float(seeds.values.max()),
+        },
+        "verdict": agent.verdict.outcome,
+        **({"p_value": agent.verdict.evidence.p_value} if agent.verdict.evidence else {}),
+        "deflated_sharpe": agent.deflated_sharpe,
+        **({"disguise": agent.disguise} if agent.disguise else {}),
+    }

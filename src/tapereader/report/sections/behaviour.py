@@ -1,0 +1,81 @@
+"""What each agent bought, sold and held."""
+
+from html import escape
+
+import numpy as np
+
+from tapereader.evaluation.results import Agent, Trading
+from tapereader.report import charts
+from tapereader.report.blocks import Figure, Section
+from tapereader.report.palette import BLUE, COLOURS, GREY, PALE, VERMILION, Look
+from tapereader.report.study import Scored
+
+
+def trades(market: Scored[Trading]) -> Section | None:
+    scores = market.scores
+    views = {name: _trades(scores, agent) for name, agent in scores.agents.items()}
+    asset = "" if len(scores.symbols) == 1 else " of the asset that the agent traded most"
+    lead = f"The close{asset}, and each trade at its fill. Larger marks are larger trades."
+    return Section("Trades", lead, views=views, half=True) if views else None
+
+
+def weights(market: Scored[Trading]) -> Section | None:
+    scores = market.scores
+    views = {name: _weights(market, name) for name in scores.agents}
+    rest = "Below zero is short." if len(scores.symbols) == 1 else "The rest is cash."
+    lead = f"The share of wealth held, averaged over the seeds. {rest}"
+    return Section("Weights over time", lead, views=views, half=True) if views else None
+
+
+def _trades(scores: Trading, agent: Agent) -> Figure:
+    made, x = agent.trades, charts.time_axis(scores.times)
+    closes = scores.closes[made.symbol]
+    listed = closes > 0
+    traces = [charts.line(made.symbol, np.array(scores.times)[listed], closes[listed], Look(GREY))]
+    times = np.array(made.times, str)
+    places = times if x["type"] == "date" else charts.snapped(made.times, scores.times)
+    largest = np.abs(made.sizes).max(initial=0)
+    for side, chosen, colour, symbol in (
+        ("buy", made.sizes > 0, BLUE, "triangle-up"),
+        ("sell", made.sizes < 0, VERMILION, "triangle-down"),
+    ):
+        sizes = np.abs(made.sizes[chosen])
+        marker = {"color": colour, "symbol": symbol, "line": {"width": 0}, "opacity": 0.85}
+        traces.append(
+            charts.line(side, places[chosen], made.prices[chosen], Look(colour))
+            | {
+                "mode": "markers",
+                "marker": marker | {"size": (3 + 7 * np.sqrt(sizes / largest)).round(1)},
+                "text": times[chosen],
+                "customdata": sizes,
+                "hovertemplate": f"%{{text}}<br>{side} %{{customdata:.1%}} of wealth at %{{y}}"
+                "<extra></extra>",
+            }
+        )
+    if made.count > len(made.sizes):
+        x["title"] = {"text": f"The largest {len(made.sizes)} of {made.count:,} trades"}
+    y = charts.axis(escape(made.symbol, quote=False), ",.6~r")
+    return charts.figure(traces, x, y, hovermode="closest")
+
+
+def _weights(market: Scored[Trading], name: str) -> Figure:
+    scores, held = market.scores, market.scores.agents[name].weights
+    times, x = np.array(held.times), charts.time_axis(held.times)
+    if len(scores.symbols) == 1:
+        ((symbol, position),) = held.assets.items()
+        look = market.looks[name]
+        trace = charts.line(
+            symbol, times, position, look, fill="tozeroy", fillcolor=look.faded(0.3)
+        )
+        trace["line"] |= {"width": 1, "shape": "vh"}
+        return charts.figure([trace], x, charts.share_axis("Position", rangemode="tozero"))
+    layers = [(*pair, colour) for pair, colour in zip(held.assets.items(), COLOURS, strict=False)]
+    if held.others is not None:
+        layers.append(("all others", held.others, PALE))
+    traces = []
+    for symbol, share, colour in layers:
+        look = Look(colour)
+        trace = charts.line(symbol, times, share, look, stackgroup="all", fillcolor=look.faded(0.8))
+        trace["line"]["width"] = 0
+        traces.append(trace)
+    return charts.figure(traces, x, charts.share_axis("Share of wealth", range=[0, 1]))

@@ -1,0 +1,51 @@
+"""What the results rest on: the data, the params and the software."""
+
+import platform
+from importlib.metadata import version
+from io import StringIO
+
+from ruamel.yaml import YAML
+
+from tapereader.evaluation.results import Trading
+from tapereader.report.blocks import Section, Table
+from tapereader.report.study import Scored, Study
+from tapereader.report.wording import count
+
+MAX_FINDINGS = 25
+PACKAGES = (
+    *("tapereader", "tensorflow", "keras", "numpy", "pandas", "scikit-learn", "skfolio"),
+    *("arch", "gymnasium", "dvc"),
+)
+
+
+def findings(market: Scored[Trading]) -> Section:
+    found = sorted(market.findings, key=lambda finding: finding.severity != "warning")
+    if not found:
+        return Section("Data findings", "The checks on these prices found nothing to report.")
+    rows = [
+        (one.severity, " ".join(filter(None, [one.symbol, one.timestamp])), one.message)
+        for one in found[:MAX_FINDINGS]
+    ]
+    lead = f"The checks on these prices made {count(len(found), 'finding')}."
+    if len(found) > MAX_FINDINGS:
+        lead += f" These are the first {MAX_FINDINGS}; data/clean/{market.name}.json has them all."
+    table = Table(["Severity", "Where", "What"], rows, text_columns=3)
+    return Section("Data findings", lead, table=table)
+
+
+def params(study: Study) -> Section:
+    # The schedule changes no result, and its webhook address is a secret.
+    tables = study.params.model_dump(mode="json", include={"markets", "agents", "runs"})
+    for market in tables["markets"].values():
+        if market["source"] != "simulated":
+            del market["simulation"]
+    yaml, text = YAML(typ="safe"), StringIO()
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(tables, text)
+    lead = "Every setting behind these results, defaults included."
+    return Section("Params", lead, listing=text.getvalue())
+
+
+def versions(study: Study) -> Section:
+    installed = [f"{name} {version(name)}" for name in PACKAGES]
+    return Section("Versions", ", ".join([*installed, f"Python {platform.python_version()}."]))

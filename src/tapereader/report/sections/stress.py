@@ -1,0 +1,56 @@
+"""What is left at higher costs and with slower orders."""
+
+from tapereader.evaluation.results import Trading
+from tapereader.report import charts, wording
+from tapereader.report.blocks import Cell, Row, Section, Table
+from tapereader.report.study import Scored
+from tapereader.report.wording import money, named, number, rate
+
+
+def cost_curve(market: Scored[Trading]) -> Section | None:
+    scores = market.scores
+    if not scores.agents:
+        return None
+    curves = {name: scores.strategies[name].wealth_by_cost for name in wording.featured(scores)}
+    labels = [rate(cost) for cost in scores.costs]
+    traces = [
+        charts.line(name, labels, wealth, market.looks[name], mode="lines+markers")
+        for name, wealth in curves.items()
+    ]
+    x = {"title": {"text": "Cost of a trade"}, "type": "category"}
+    y = charts.wealth_axis("Final wealth", (wealth[:1] for wealth in curves.values()))
+    paid = charts.upright(rate(market.settings.cost), "paid")
+    return Section(
+        "Wealth against cost",
+        "The same decisions, charged at other rates.",
+        views={"": charts.figure(traces, x, y, shapes=[paid])},
+        half=True,
+    )
+
+
+def stress_tests(market: Scored[Trading]) -> Section | None:
+    scores = market.scores
+
+    def break_even(cost: float | None) -> Cell:
+        if cost is None:
+            return Cell(f"over {rate(scores.costs[-1])}")
+        return Cell(rate(cost)) if cost else Cell("none", "not ahead at no cost")
+
+    rows: list[Row] = [
+        (
+            named(market, name),
+            break_even(agent.break_even_cost),
+            *(
+                Cell(style(agent.delayed[key]), f"from {style(agent.traded.metrics[key])}")
+                for key, style in (("final_wealth", money), ("sharpe", number))
+            ),
+            wording.DISGUISES.get(agent.disguise or "", "no"),
+        )
+        for name, agent in scores.agents.items()
+    ]
+    header = ["Agent", "Break-even cost", "Wealth, a bar late", "Sharpe, a bar late", "Disguise"]
+    lead = (
+        f"At the break-even cost an agent ends level with {scores.passive}. An edge that is gone "
+        "when orders are placed one bar late depends on fast execution."
+    )
+    return Section("Stress tests", lead, table=Table(header, rows), half=True) if rows else None

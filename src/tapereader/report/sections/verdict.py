@@ -1,0 +1,132 @@
+"""Skill or luck: the evidence over time, and over seeds."""
+
+import numpy as np
+
+from tapereader.evaluation import seeds
+from tapereader.evaluation.results import CartPole, Spread, Trading
+from tapereader.report import charts, wording
+from tapereader.report.blocks import Cell, Figure, Row, Section, Statement, Table
+from tapereader.report.study import Scored
+from tapereader.report.wording import money, named, number, span
+
+
+def verdicts(market: Scored[Trading]) -> Section | None:
+    scores = market.scores
+    statements = [
+        Statement(
+            wording.verdict(agent.verdict.outcome),
+            wording.agent_answer(scores, name),
+            wording.agent_caveats(scores, agent),
+        )
+        for name, agent in scores.agents.items()
+    ]
+    return Section("Verdicts", statements=statements) if statements else None
+
+
+def edge(market: Scored[Trading]) -> Section | None:
+    scores = market.scores
+    traces, rows = [], []
+    for row, (name, agent) in enumerate(scores.agents.items()):
+        gap, found = agent.verdict.difference, agent.verdict.evidence
+        if found is None:
+            return None
+        text = f"{name}: {number(gap, '+')} ({span(found.interval)})"
+        traces.append(charts.estimate(row, gap, found.interval, market.looks[name], text))
+        p_value = "< 0.001" if found.p_value < 0.001 else f"{found.p_value:.3f}"
+        overfit = agent.overfitting_probability
+        aside = "" if overfit is None else f"tuning overfit: {overfit:.0%}"
+        deflated = Cell(f"{agent.deflated_sharpe:.0%}", aside)
+        rows.append((named(market, name), p_value, number(found.detectable), deflated))
+    if not rows:
+        return None
+    x = charts.axis(f"Sharpe ratio above {scores.passive}", ".2f", rangemode="tozero")
+    return Section(
+        "Skill or luck",
+        "An agent beats the benchmark when its whole interval is above zero. Intervals and "
+        f"p-values allow for the {wording.count(len(rows), 'agent')} tried here. The deflated "
+        "Sharpe ratio is the confidence that it earns more than the luckiest of "
+        f"{wording.count(scores.trials, 'trial')} with no skill; 95% is convincing.",
+        views={"": charts.rows_figure(traces, list(scores.agents), x, shapes=[charts.upright(0)])},
+        table=Table(["Agent", "p-value", "Detectable edge", "Deflated Sharpe"], rows),
+        half=True,
+    )
+
+
+def trading_seeds(market: Scored[Trading]) -> Section | None:
+    scores = market.scores
+    if not scores.agents:
+        return None
+    wealth = {name: agent.seed_wealth for name, agent in scores.agents.items()}
+    sharpe = {name: agent.seed_sharpe for name, agent in scores.agents.items()}
+    passive = scores.baselines[scores.passive].metrics
+    ends = [*(one.values for one in wealth.values()), np.array([passive["final_wealth"]])]
+    wealth_axis = charts.wealth_axis("Final wealth", ends)
+    sharpe_axis = charts.axis("Sharpe ratio", ".2f")
+    rivals = {name: one.values for name, one in wealth.items()} | {scores.passive: ends[-1]}
+    return _seeds_section(
+        market,
+        {
+            "Final wealth": _dots(
+                market, wealth, wealth_axis, passive["final_wealth"], scores.passive
+            ),
+            "Sharpe ratio": _dots(market, sharpe, sharpe_axis, passive["sharpe"], scores.passive),
+        },
+        rivals,
+    )
+
+
+def cartpole_seeds(market: Scored[CartPole]) -> Section:
+    returns = {name: agent.mean_return for name, agent in market.scores.agents.items()}
+    x = charts.axis("Mean return", ".1f", range=[0, 520])
+    chart = _dots(market, returns, x, wording.SOLVED, "solved")
+    return _seeds_section(market, {"": chart}, {name: one.values for name, one in returns.items()})
+
+
+def describe(spread: Spread) -> str:
+    low, high = spread.interval.low, spread.interval.high
+    style = money if high >= 100 else number
+    return f"{style(spread.mean)} ({style(low)} to {style(high)})"
+
+
+def _seeds_section(
+    market: Scored[Trading | CartPole], views: dict[str, Figure], ends: dict[str, np.ndarray]
+) -> Section:
+    def chance(name: str, rival: str) -> str:
+        return "" if name == rival else f"{seeds.chance_of_beating(ends[name], ends[rival]):.0%}"
+
+    rows: list[Row] = [
+        (named(market, name), *(chance(name, rival) for rival in ends))
+        for name in market.scores.agents
+    ]
+    return Section(
+        "Seed by seed",
+        "Each dot is one seed on its own; the diamond is their interquartile mean, with its 95% "
+        "interval. The table gives the chance that a seed of the row's agent ends above one of "
+        "the column's, in this test period only.",
+        views=views,
+        table=Table(["Ends above", *ends], rows) if len(ends) > 1 else None,
+        half=len(ends) <= 5,
+    )
+
+
+def _dots(
+    market: Scored[Trading | CartPole],
+    spreads: dict[str, Spread],
+    x: charts.Axis,
+    mark: float,
+    label: str,
+) -> Figure:
+    traces = []
+    for row, (name, spread) in enumerate(spreads.items()):
+        look = market.looks[name]
+        traces += [
+            {
+                "x": spread.values,
+                "y": (row + np.linspace(0.18, 0.38, len(spread.values))).round(3),
+                "mode": "markers",
+                "marker": {"color": look.faded(0.55), "size": 6},
+                "hovertemplate": "seed %{pointNumber}: %{x}<extra></extra>",
+            },
+            charts.estimate(row - 0.08, spread.mean, spread.interval, look, describe(spread)),
+        ]
+    return charts.rows_figure(traces, list(spreads), x, shapes=[charts.upright(mark, label)])

@@ -1,0 +1,49 @@
+"""A study's params beside its results, as every part of the report wants them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+from tapereader.evaluation.results import CartPole, Finding, Results, Trading
+from tapereader.params.markets import MarketParams
+from tapereader.params.study import Params
+from tapereader.report.palette import Look, choose_looks
+
+Scores = TypeVar("Scores", bound=Trading | CartPole, covariant=True)
+
+
+@dataclass(frozen=True)
+class Scored(Generic[Scores]):
+    """One market."""
+
+    name: str
+    settings: MarketParams
+    scores: Scores
+    findings: list[Finding]
+    looks: dict[str, Look]
+
+    @property
+    def simulated(self) -> bool:
+        return self.settings.source == "simulated"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (simulated)" if self.simulated else self.name
+
+
+@dataclass(frozen=True)
+class Study:
+    params: Params
+    markets: list[Scored[Trading]]
+    cartpoles: list[Scored[CartPole]]
+
+    @classmethod
+    def of(cls, params: Params, results: Mapping[str, Results]) -> Self:
+        study, looks = cls(params, [], []), choose_looks(params)
+        for name, settings in params.markets.items():
+            scores, findings = results[name].scores, results[name].findings
+            if isinstance(scores, Trading):
+                study.markets.append(Scored(name, settings, scores, findings, looks))
+            elif scores.agents:
+                study.cartpoles.append(Scored(name, settings, scores, findings, looks))
+        return study

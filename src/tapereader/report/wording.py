@@ -1,0 +1,176 @@
+"""Results as numbers and sentences for people."""
+
+from collections.abc import Iterable
+
+from tapereader.evaluation.results import Agent, CartPole, Interval, Outcome, Trading
+from tapereader.report.blocks import Cell, Row, Table
+from tapereader.report.study import Scored, Study
+
+SOLVED = 475
+"""The mean return at which Gymnasium counts CartPole-v1 as solved."""
+DISGUISES = {
+    "cash": "cash",
+    "buy_and_hold": "buy-and-hold",
+    "equal_weights": "equal weights",
+    "fixed_weights": "one fixed position",
+}
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.0f}" if abs(amount) < 1e9 else f"{amount:.2e}"
+
+
+def number(value: float, sign: str = "") -> str:
+    return f"{value:{sign}z.2f}" if abs(value) < 1000 else f"{value:{sign},.0f}"
+
+
+def percent(share: float) -> str:
+    if share >= 100:
+        return "over 10,000%"
+    return f"{share:z.1%}" if abs(share) < 10 else f"{share:,.0%}"
+
+
+def rate(cost: float) -> str:
+    return f"{100 * cost:.3g}%"
+
+
+def span(interval: Interval | None) -> str:
+    return f"{number(interval.low)} to {number(interval.high)}" if interval else ""
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def verdict(outcome: Outcome) -> Cell:
+    return Cell(outcome.replace("_", " "), outcome=outcome)
+
+
+def named(market: Scored[Trading | CartPole], name: str, aside: str = "") -> Cell:
+    return Cell(name, aside, market.looks[name].colour)
+
+
+def role(scores: Trading, name: str) -> str:
+    if name == scores.passive:
+        return "benchmark"
+    if name == scores.best_classic:
+        return "best classic"
+    return "hindsight" if scores.strategies[name].hindsight else ""
+
+
+def featured(scores: Trading) -> list[str]:
+    """The agents and the two baselines that they are judged against."""
+    return list(dict.fromkeys([*scores.agents, scores.passive, scores.best_classic]))
+
+
+def winners(scores: Trading) -> list[str]:
+    return [name for name, agent in scores.agents.items() if agent.verdict.outcome == "beats"]
+
+
+def study_answer(study: Study) -> str:
+    tried = [market for market in study.markets if market.scores.agents]
+    sentences = []
+    for simulated, kind in ((False, "real"), (True, "simulated")):
+        markets = [market for market in tried if market.simulated == simulated]
+        won = [market.name for market in markets if winners(market.scores)]
+        if len(markets) == 1:
+            where = f"the {kind} market"
+        elif won:
+            where = f"{len(won)} of the {len(markets)} {kind} markets: {listed(won)}"
+        else:
+            where = f"any of the {len(markets)} {kind} markets"
+        if markets:
+            who = "An agent beats" if won else "No agent is shown to beat"
+            sentences.append(f"{who} the passive benchmark on {where}.")
+    return " ".join(sentences) or "No agent traded in this study."
+
+
+def market_answer(scores: Trading) -> str:
+    outcomes = {agent.verdict.outcome for agent in scores.agents.values()}
+    if not outcomes:
+        return "No agent was trained here, so only baselines are scored."
+    if won := winners(scores):
+        return f"{listed(won)} {'beats' if len(won) == 1 else 'beat'} {scores.passive}."
+    if outcomes == {"loses"}:
+        who = listed(scores.agents) if len(scores.agents) == 1 else "Every agent"
+        return f"{who} loses to {scores.passive}."
+    return f"No evidence that any agent beats {scores.passive}."
+
+
+def cartpole_answer(scores: CartPole) -> str:
+    solved = sum(agent.mean_return.median >= SOLVED for agent in scores.agents.values())
+    return (
+        f"The median seed solves CartPole (a mean return of {SOLVED}) for {solved} of "
+        f"{count(len(scores.agents), 'agent')}."
+    )
+
+
+def setting(market: Scored[Trading]) -> str:
+    scores, symbols = market.scores, market.scores.symbols
+    assets = ", ".join(symbols) if len(symbols) <= 6 else count(len(symbols), "asset")
+    return (
+        f"{assets}{' (simulated prices)' if market.simulated else ''}. Tested on "
+        f"{count(scores.bars, 'bar')} from {scores.times[0][:10]} to {scores.times[-1][:10]}"
+        + (f" in {len(scores.fold_starts)} walk-forward folds" * (len(scores.fold_starts) > 1))
+        + f", paying {rate(market.settings.cost)} a trade."
+    )
+
+
+def agent_answer(scores: Trading, name: str) -> str:
+    """The verdict in one sentence."""
+    agent, passive = scores.agents[name], scores.passive
+    outcome, evidence = agent.verdict.outcome, agent.verdict.evidence
+    ours, theirs = (number(scores.strategies[one].metrics["sharpe"]) for one in (name, passive))
+    ratios = f"Sharpe ratio after costs is {ours} against {theirs}"
+    if not agent.traded.metrics["final_wealth"]:
+        return f"{name} lost everything."
+    if evidence is None:
+        return f"{count(scores.bars, 'test bar')} are too few to judge {name}, whose {ratios}."
+    if outcome != "no_evidence":
+        verb = "beats" if outcome == "beats" else "loses to"
+        return f"{name} {verb} {passive}: its {ratios}, a gap too wide to put down to luck."
+    if not agent.traded.metrics["exposure"]:
+        return f"{name} never left cash, so it shows no edge over {passive}."
+    return f"No evidence that {name} beats {passive}: its {ratios}, a gap that luck could explain."
+
+
+def agent_caveats(scores: Trading, agent: Agent) -> str:
+    notes = []
+    if agent.disguise:
+        notes.append(f"It is really {DISGUISES[agent.disguise]} in disguise.")
+    if agent.verdict.outcome == "beats" and agent.traded.metrics["sharpe"] < 0:
+        notes.append("It still did worse than cash.")
+    if scores.best_classic != scores.passive:
+        verbs = {"beats": "beats", "loses": "loses to", "no_evidence": "is not shown to beat"}
+        verb = verbs[agent.against_classic.outcome]
+        notes.append(f"It {verb} the best classic baseline, {scores.best_classic}.")
+    if agent.verdict.outcome == "no_evidence" and agent.verdict.evidence:
+        edge = number(agent.verdict.evidence.detectable)
+        notes.append(f"This much data could have detected an edge of {edge} in Sharpe ratio.")
+    return " ".join(notes)
+
+
+def market_table(market: Scored[Trading]) -> Table:
+    scores = market.scores
+    rows: list[Row] = []
+    for name in featured(scores):
+        figures, agent = scores.strategies[name].metrics, scores.agents.get(name)
+        outcome = verdict(agent.verdict.outcome) if agent else Cell(role(scores, name))
+        if agent and agent.disguise:
+            outcome = outcome._replace(aside=f"really {DISGUISES[agent.disguise]}")
+        wealth, sharpe = money(figures["final_wealth"]), number(figures["sharpe"])
+        rows.append([named(market, name), outcome, wealth, sharpe])
+    return Table(["Strategy", "Verdict", "Wealth", "Sharpe"], rows, text_columns=2)
+
+
+def cartpole_table(market: Scored[CartPole]) -> Table:
+    rows = [
+        (named(market, name), money(agent.mean_return.median), money(agent.best_of_5.median))
+        for name, agent in market.scores.agents.items()
+    ]
+    return Table(["Agent", "Mean return", "Best of 5"], rows)
