@@ -56,6 +56,14 @@ def test_later_bars_change_no_decision(name, assets, fill):
         np.testing.assert_array_equal(again[:rows], decisions[:rows])
 
 
+@pytest.mark.parametrize("name", CAUSAL)
+def test_an_asset_that_lists_later_changes_no_earlier_decision(name):
+    closes = planted_closes(200, 6)
+    closes[:190, 3:] = np.nan
+    without, decisions = (decide(name, prepare(panel_of(c))) for c in (closes[:190, :3], closes))
+    np.testing.assert_allclose(decisions[:40, :3], without, atol=1e-12)
+
+
 @pytest.mark.parametrize("holds_cash", [True, False])
 @pytest.mark.parametrize("name", BASELINES)
 def test_weights_are_long_unlevered_and_only_in_listed_assets(name, holds_cash):

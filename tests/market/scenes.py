@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from hypothesis import strategies as st
 from scipy.optimize import brentq
 
@@ -34,6 +35,13 @@ def rough_panel(rng, bars, assets, volatility=0.02, gaps=0.0, freq="B"):
     high, low = np.maximum(open_, close) * 1.01, np.minimum(open_, close) * 0.98
     volume = close * rng.integers(1, 100, close.shape)
     return panel_of(close, freq, open=open_, high=high, low=low, volume=volume)
+
+
+def frame_of(panel):
+    """The panel as a user would hold it: one row for each bar of each symbol."""
+    rows = pd.MultiIndex.from_product([panel.timestamps, panel.symbols], names=["date", "symbol"])
+    columns = {name: values.ravel() for name, values in panel.columns.items()}
+    return pd.DataFrame(columns, rows).dropna(subset="close").reset_index()
 
 
 def with_other_future(panel, bar, future):

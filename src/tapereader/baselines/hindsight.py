@@ -27,7 +27,7 @@ def bcrp(market: Market) -> np.ndarray:
     menu = make_menu(market)
     held = menu.offered.any(axis=0)
     relatives = np.where(menu.offered[:-1], menu.relatives[1:], 1.0)
-    weights = np.zeros(len(held))
+    weights = np.zeros(relatives.shape[1])
     weights[held] = _growth_optimal(relatives[:, held])
     return (weights * menu.offered)[:, :-1]
 

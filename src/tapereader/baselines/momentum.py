@@ -43,7 +43,8 @@ def momentum(market: Market) -> np.ndarray:
         for lookback in LOOKBACKS:
             if len(market.panel.symbols) > 1:
                 yield Rule(lookback, None)
-            spread = float(np.nan_to_num(trends(lookback, bars)).std())
+            known = (scores := trends(lookback, bars))[~np.isnan(scores)]
+            spread = float(known.std()) if len(known) else 0.0
             yield from (Rule(lookback, band * spread) for band in BANDS)
 
     def plan(fold: Fold, bars: range) -> np.ndarray:

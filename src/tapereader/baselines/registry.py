@@ -35,9 +35,14 @@ _FOR_ONE_ASSET = ("cash", "buy_and_hold", "follow_winner", "follow_loser", "mome
 
 def decide(name: str, market: Market) -> np.ndarray:
     """(test bars, assets) target weights chosen at each close. A row of NaN is no order."""
-    if name not in BASELINES:
-        raise TapereaderError(f"There is no baseline '{name}'. {suggest(name, BASELINES)}")
-    return BASELINES[name](market)
+    return BASELINES[find(name)](market)
+
+
+def find(typed: str) -> str:
+    """The baseline's name, from any letter case and with hyphens for underscores."""
+    if (name := str(typed).lower().replace("-", "_")) not in BASELINES:
+        raise TapereaderError(f"There is no baseline '{typed}'. {suggest(typed, BASELINES)}")
+    return name
 
 
 def suited_to(market: Market) -> tuple[str, ...]:

@@ -87,9 +87,10 @@ def backtest_folds(channels: np.ndarray, features: FeatureParams, start: int) ->
             f"Too few bars: this strategy learns from the first {needed}, and there are only "
             f"{len(channels)}. Give more prices."
         )
+    share = SplitParams.model_fields["validation"].default
     doubling = [needed << k for k in range(((len(channels) - 1) // needed).bit_length())]
     return tuple(
-        _fit_fold(channels, features, range(features.window, test_start), SplitParams().validation)
+        _fit_fold(channels, features, range(features.window, test_start), share)
         for test_start in ([start] if start >= needed else doubling)
     )
 

@@ -48,14 +48,16 @@ def drift(
     if borrow is not None:
         prices = ops.where(weights < 0, prices * borrow, prices)
     values = weights * prices
-    in_cash = 1 - ops.total(weights)
+    in_cash = 1.0 - ops.total(weights)
     growth = ops.total(values) + (in_cash if cash is None else in_cash * cash)
-    solvent = growth > 0
+    solvent = growth > 0.0
     return ops.where(solvent, values / ops.maximum(growth, TINY), 0.0), ops.maximum(growth, 0.0)
 
 
 def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape, cost: Array) -> Trade:
     """Move from `held` toward `target`, as far as the bar allows."""
+    if keep is True and bar.ended is None:
+        return Trade(held, 1.0, 0.0)
     if bar.no_buy is None and keep is None:
         remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, cost), 0.0)
         return Trade(target, remainder, remainder * target - held)
@@ -86,8 +88,8 @@ def remainder_factor(ops: Ops, held: Array, target: Array, wealth: Array, cost: 
     """
     left = wealth
     for _ in range(ops.cost_passes):
-        rate = ops.where(left * target > held, cost / (1 - cost), -cost)
-        left = (wealth + ops.total(rate * held)) / (1 + ops.total(rate * target))
+        rate = ops.where(left * target > held, cost / (1.0 - cost), -cost)
+        left = (wealth + ops.total(rate * held)) / (1.0 + ops.total(rate * target))
     return left
 
 

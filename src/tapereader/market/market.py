@@ -46,7 +46,7 @@ class Market:
         holds_cash: bool = True,
     ) -> Self:
         """A market with no folds, scored from the bar `start`."""
-        features = features or FeatureParams()
+        features = features or FeatureParams.parse({})
         return cls(panel, rules, features, compute_channels(panel, features), (), start, holds_cash)
 
     @property

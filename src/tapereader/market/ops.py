@@ -36,7 +36,7 @@ NUMPY = Ops(
 FLOATS = Ops(
     total=float,
     where=lambda condition, yes, no: yes if condition else no,
-    maximum=max,
+    maximum=lambda one, other: one if one > other else other,  # Quicker than `max`.
     log=math.log,
     cost_passes=1,
 )

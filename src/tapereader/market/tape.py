@@ -35,7 +35,7 @@ class Tape(NamedTuple):
     """The asset has no later bar, so it is sold at its last price."""
 
     def map(self, function: Callable[[Array], Array]) -> Self:
-        return self._make(None if values is None else function(values) for values in self)
+        return type(self)(*(None if values is None else function(values) for values in self))
 
     def at(self, bars: Array) -> Self:
         return self.map(lambda values: values[bars])
