@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tapereader.commands import backtest, init, prices, stage
+from tapereader.commands import backtest, init, prices, stage, tune
 from tapereader.errors import TapereaderError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(init.init)
 app.command()(prices.prices)
 app.command()(backtest.backtest)
+app.command()(tune.tune)
 app.command(hidden=True)(stage.stage)
 
 
