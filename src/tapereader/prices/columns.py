@@ -1,0 +1,109 @@
+"""The headings that vendors give to each field, and which column of a table holds which."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+from tapereader.errors import TapereaderError, suggest
+from tapereader.params.sources import Columns
+
+# Spelt as `plain` leaves them. Where a table has two names of one field, the earlier wins.
+HEADINGS = {
+    "timestamp": "datetime date tradedate tradingdate tradingday dt timestamp opentime dateutc "
+    "datetimeutc gmttime localtime timeutc date1 dtyyyymmdd fecha datum data дата 日期 交易日期 "
+    "日付 날짜 일자 tarih tanggal dates unix unixtimestamp snappedat timeopen day month week period",
+    "time": "time hora uhrzeit zeit heure czas время 时间 時間 交易时间",
+    "symbol": "symbol ticker tic tscode code stockcode symbols tickers instrument asset stock "
+    "pair 代码 股票代码 证券代码 permno name",
+    "open": "open openprice opening openingprice apertura abertura eroffnung erster eroffnungskurs "
+    "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가 acılıs pembukaan",
+    "high": "high highprice highest max maximo maxima massimo hoch tageshoch haut plushaut "
+    "najwyzszy макс 最高 最高价 高値 고가 yuksek tertinggi",
+    "low": "low lowprice lowest min minimo minima tief tagestief bas plusbas najnizszy мин "
+    "最低 最低价 安値 저가 dusuk terendah",
+    "close": "close closeprice closelast closing closingprice cierre fechamento chiusura schluss "
+    "schlusskurs cloture zamkniecie 收盘 收盘价 終値 종가 last lastprice pxlast ltp ultimo zuletzt "
+    "dernier ostatnio цена simdi terakhir settle price kurs nav",
+    "volume": "volume vol totaltradedquantity tottrdqty ttltrdqnty sharestraded volumen wolumen "
+    "объем 成交量 出来高 거래량 volumefrom tickvol tickvolume",
+    "adj_open": "adjopen adjustedopen",
+    "adj_high": "adjhigh adjustedhigh",
+    "adj_low": "adjlow adjustedlow",
+    "adj_close": "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjusted",
+    "adj_volume": "adjvolume adjustedvolume",
+    "adj_factor": "adjfactor 复权因子",
+    "reference": "preclose 前收盘",
+    "dividend": "dividend dividends exdividend divcash dividendamount",
+    "split": "split splits splitratio splitfactor splitcoefficient",
+    "past_split": "stocksplits",
+    "series": "series",
+}
+_RANKS = {
+    heading: (field, rank)
+    for field, headings in HEADINGS.items()
+    for rank, heading in enumerate(headings.split())
+}
+_INITIALS = {
+    "t": "timestamp", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume",
+}  # fmt: skip
+_LAST_RANK = 1000
+
+
+@lru_cache(maxsize=50_000)
+def plain(heading: str) -> str:
+    """A heading without case, accents, punctuation, a leading `1.` or a unit in brackets."""
+    text = re.sub(r"^\d\w?\. |(?<=[\w ])[(\[][^()\[\]]*[)\]]\s*$", "", heading.strip()[:200])
+    letters = filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", "".join(letters))
+
+
+def field_of(heading: str) -> str | None:
+    return _RANKS.get(plain(heading), (None, 0))[0]
+
+
+def is_known(heading: str) -> bool:
+    return plain(heading) in _RANKS
+
+
+def find_fields(header: Sequence[str], stated: Columns, name: str) -> dict[str, list[int]]:
+    """For each field, the positions of the columns that may hold it, best first."""
+    chosen = {
+        field: find_heading(heading, header, name)
+        for field, heading in stated.model_dump(exclude_none=True).items()
+    }
+    keys = [plain(heading) for heading in header]
+    by_initial = len(header) < 16 and set("ohlc") <= set(keys)
+    ranked = []
+    for position, key in enumerate(keys):
+        if position in chosen.values():
+            continue
+        if key in _RANKS:
+            ranked.append((_RANKS[key][1], position, _RANKS[key][0]))
+        elif by_initial and key in _INITIALS:
+            ranked.append((_LAST_RANK, position, _INITIALS[key]))
+        elif re.fullmatch(r"volume(?!ma$)[a-z]{2,6}", key):  # "Volume BTC", not a moving average
+            ranked.append((_LAST_RANK, position, "volume"))
+    fields: dict[str, list[int]] = {}
+    for _, position, field in sorted(ranked):
+        fields.setdefault(field, []).append(position)
+    return fields | {field: [position] for field, position in chosen.items()}
+
+
+def find_heading(heading: str, header: Sequence[str], name: str) -> int:
+    for spelling in (str, str.casefold, plain):
+        headings = [spelling(each) for each in header]
+        if (wanted := spelling(heading.strip())) and wanted in headings:
+            return headings.index(wanted)
+    raise TapereaderError(
+        f"{name} has no column '{heading}'. {suggest(heading, filter(None, header))}"
+    )
+
+
+def split_heading(heading: str) -> tuple[str, str] | None:
+    """The field and symbol of a heading such as `Close_AAPL` or `('AAPL', 'Close')`."""
+    text = re.sub(r"""^\(['"](.*)['"], ['"](.*)['"]\)$""", r"\1_\2", heading[:200])
+    cuts = [mark.start() for mark in re.finditer(r"[_. :|]", text)]
+    pairs = [(text[:at], text[at + 1 :]) for at in reversed(cuts)]
+    pairs += [(text[at + 1 :], text[:at]) for at in cuts]
+    return next(((field, symbol.strip()) for field, symbol in pairs if is_known(field)), None)

@@ -1,0 +1,97 @@
+"""What a user should know about sound prices: gaps, frozen closes, listings and limits."""
+
+import numpy as np
+import pandas as pd
+
+from tapereader.prices.findings import Findings, moment
+from tapereader.prices.sessions import INTRADAY, day_starts, steps
+
+LONG_WEEKEND = pd.Timedelta(days=5)
+FROZEN_BARS = 10
+LIMIT_ROUNDING = 0.005
+
+
+def give_notices(bars: pd.DataFrame, findings: Findings, price_limit: float | None) -> None:
+    """Look over bars sorted by symbol and time. Nothing is changed."""
+    step = steps(bars)
+    first = step.isna().to_numpy()
+    _gaps(bars, step, findings)
+    _frozen(bars, first, findings)
+    if first.sum() > 1:
+        _histories(bars, first, findings)
+    if price_limit:
+        _limit_breaches(bars, first, price_limit, findings)
+
+
+def _gaps(bars: pd.DataFrame, step: pd.Series, findings: Findings) -> None:
+    if pd.isna(usual := step.median()):
+        return
+    is_gap = (step > max(LONG_WEEKEND, 1.6 * usual)).to_numpy(copy=True)
+    if usual < INTRADAY:
+        # A pause at the same time on most days is a lunch break.
+        starts = day_starts(bars)
+        paused = np.flatnonzero((step > 5 * usual).to_numpy() & ~starts)
+        resumed = bars["timestamp"].iloc[paused]
+        clock = resumed - resumed.dt.normalize()
+        per_symbol = starts.sum() / step.isna().sum()
+        is_gap[paused] = clock.groupby(clock).transform("size") < max(2, per_symbol / 4)
+    findings.flag(
+        "warning",
+        "gap",
+        bars.assign(step=step)[is_gap].sort_values("step", ascending=False, kind="stable"),
+        lambda row: f"a gap: there are no bars since {moment(row.timestamp - row.step)}.",
+    )
+
+
+def _frozen(bars: pd.DataFrame, first: np.ndarray, findings: Findings) -> None:
+    close = bars["close"].to_numpy()
+    starts = np.flatnonzero(first | (close != np.roll(close, 1)))
+    lengths = np.diff(starts, append=len(bars))
+    long = lengths >= FROZEN_BARS
+    findings.flag(
+        "warning",
+        "frozen",
+        bars.take(starts[long])
+        .assign(bars=lengths[long])
+        .sort_values("bars", ascending=False, kind="stable"),
+        lambda row: f"the close is frozen at {row.close:g} for {row.bars:,} bars.",
+    )
+
+
+def _histories(bars: pd.DataFrame, first: np.ndarray, findings: Findings) -> None:
+    place, calendar = pd.factorize(bars["timestamp"], sort=True)
+    late = bars[first & (place > 0)]
+    message = "a late listing: its prices start here, and it cannot be held before."
+    findings.flag("warning", "late_listing", late, message)
+    ended = bars[np.roll(first, -1) & (place < len(calendar) - 1)]
+    message = "a delisting or an old file: its prices end here, and it is sold at this close."
+    findings.flag("warning", "delisting", ended, message)
+    missed = np.where(first, 0, np.diff(place, prepend=0) - 1)
+    findings.flag(
+        "warning",
+        "halt",
+        bars.assign(missed=missed)[missed > 0].sort_values(
+            "missed", ascending=False, kind="stable"
+        ),
+        lambda row: (
+            f"a gap: it lacks the {row.missed:,} bar(s) before this one that other assets "
+            "have, and is not traded on them."
+        ),
+    )
+
+
+def _limit_breaches(
+    bars: pd.DataFrame, first: np.ndarray, limit: float, findings: Findings
+) -> None:
+    starts = day_starts(bars)
+    day = starts.cumsum() - 1
+    reference = np.where(first, np.nan, np.roll(bars["close"], 1))[starts][day]
+    move = bars["close"].to_numpy() / reference - 1
+    breached = np.flatnonzero(np.abs(move) > limit + LIMIT_ROUNDING)
+    once_a_day = breached[np.unique(day[breached], return_index=True)[1]]
+    findings.flag(
+        "warning",
+        "price_limit",
+        bars.assign(move=move).take(once_a_day),
+        lambda row: f"a move of {row.move:+.1%} in a day breaches the price limit of {limit:.0%}.",
+    )

@@ -1,0 +1,239 @@
+"""Any user's table, as cells under a header: text, Parquet or xlsx, packed or not."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from tapereader.errors import TapereaderError
+from tapereader.prices import limits
+from tapereader.prices.columns import is_known
+from tapereader.prices.dates import looks_like_date
+from tapereader.prices.delimited import read_rows
+from tapereader.prices.files import PACKED, contents, too_large
+from tapereader.spreadsheet import unescape
+
+SEPARATORS = ",;\t| "
+_HEAD_LETTERS = 4_000_000
+_NUMBER = re.compile(r"[-+$]?[\d.,]*\d")
+
+Known = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]
+    """Empty if the table has none."""
+    cells: pd.DataFrame
+    """Columns by position, indexed by row number in the file. Text, or typed as they came."""
+    above: Sequence[str] = ()
+    """The row over the header, or the other level of two-level columns."""
+    separator: str = ""
+
+
+def read_table(path: Path, encoding: str | None = None, known: Known = is_known) -> Table:
+    """The one table in a file. `known` says which headings to expect, to find the header by."""
+    table, *others = read_tables(path, encoding, known)
+    if others:
+        raise TapereaderError(f"{path.name} holds {len(others) + 1} tables, and one is needed.")
+    return table
+
+
+def read_tables(
+    path: Path, encoding: str | None = None, known: Known = is_known, symbols: Sequence[str] = ()
+) -> Iterator[Table]:
+    """Each table of a file: archives and workbooks can hold several."""
+    for name, data in contents(path, symbols):
+        file = PurePosixPath(name.lower())
+        match (file.with_suffix("") if file.suffix in PACKED else file).suffix:
+            case ".parquet" | ".pq":
+                yield frame_table(_parquet(name, data), name)
+            case ".xlsx" | ".xlsm":
+                yield from _sheets(name, data, known)
+            case ".xls" | ".ods" | ".numbers" | ".json" | ".zip" as kind:
+                raise TapereaderError(f"{name}: {kind} is not read. Save it as CSV or xlsx.")
+            case _:
+                data = _as_utf8(name, data, encoding)
+                yield _text_table(name, data, known, SEPARATORS)
+
+
+def frame_table(frame: pd.DataFrame, name: str) -> Table:
+    """A data frame as a table, its index turned into columns."""
+    if frame.columns.nlevels > 2:
+        raise TapereaderError(f"{name} has columns of more than two levels.")
+    _require_size(name, *frame.shape)
+    levels = [
+        [unescape(str(label).strip()) for label in frame.columns.get_level_values(level)]
+        for level in range(frame.columns.nlevels)
+    ]
+    header, *other = sorted(levels, key=lambda labels: -sum(map(is_known, labels)))
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(drop=True)
+    labels = []
+    if not isinstance(frame.index, pd.RangeIndex):
+        labels = ["" if label is None else str(label) for label in frame.index.names]
+        cells = pd.concat([frame.index.to_frame(index=False, allow_duplicates=True), cells], axis=1)
+    cells = cells.set_axis(range(cells.shape[1]), axis=1).set_axis(range(1, len(cells) + 1))
+    return Table(name, labels + header, cells, [""] * len(labels) + other[0] if other else ())
+
+
+def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
+    mend = "Give its encoding, such as gbk, cp1252 or utf-16, as --encoding or `encoding`."
+    try:
+        text = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+    except UnicodeError:
+        raise TapereaderError(f"{name} is not {encoding or 'UTF-8'} text. {mend}") from None
+    except (LookupError, ValueError):
+        raise TapereaderError(f"'{encoding}' is not a text encoding. {mend}") from None
+    if b"\0" in text:
+        raise TapereaderError(f"{name} is not {encoding or 'UTF-8'} text. {mend}")
+    return text
+
+
+def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
+    head = data[:_HEAD_LETTERS].splitlines(keepends=True)[: limits.MAX_TITLE_LINES + 20]
+    lines = [line.decode(errors="ignore") for line in head]
+    if not any(map(str.strip, lines)):
+        raise TapereaderError(f"{name} is empty.")
+    splits = {mark: [_split(line, mark) for line in lines] for mark in separators}
+    scores = {mark: _best_header(rows, known) for mark, rows in splits.items()}
+    separator = max(scores, key=lambda mark: scores[mark][0])
+    rows, at = splits[separator], scores[separator][1]
+
+    header = [] if at is None else [unescape(cell) for cell in rows[at]]
+    start = 0 if at is None else at + 1
+    widths = Counter(len(row) for row in rows[start:] if sum(map(bool, row)) > 1)
+    width = widths.most_common(1)[0][0] if widths else len(header)
+    if width < 2 and len(header) < 2:
+        raise TapereaderError(
+            f"{name} is not a table: none of its first {limits.MAX_TITLE_LINES} lines is a header "
+            "split by commas, semicolons, tabs, bars or spaces."
+        )
+    _require_size(name, data.count(b"\n") or data.count(b"\r"), max(width, len(header)))
+    body = memoryview(data)[sum(map(len, head[:start])) :]
+    cells = read_rows(name, body, separator, width, len(header) or width, start + 1)
+    above = [unescape(cell) for cell in rows[at - 1]] if at else []
+    return Table(name, header, cells, above, separator)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == " " else line
+    try:
+        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in row]
+
+
+def _best_header(rows: list[list[str]], known: Known) -> tuple[tuple[int, ...], int | None]:
+    """The row most like a header, if any, and how well these rows make a table."""
+    filled = [[cell for cell in row if cell] for row in rows]
+    dated = [len(row) > 1 and any(map(looks_like_date, row[:4])) for row in rows]
+    best: tuple[tuple[int, ...], int | None] = ((0, sum(dated), 0), None)
+    for at, row in enumerate(rows[: limits.MAX_TITLE_LINES]):
+        if len(row) < 2 or not filled[at] or dated[at]:
+            continue
+        following = [later for later in range(at + 1, len(rows)) if filled[later]][:4]
+        names = len({cell.casefold() for cell in filled[at][:200] if known(cell)})
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled[at])
+        fits = [later for later in following if abs(len(rows[later]) - len(row)) <= 1]
+        heads_data = any(dated[later] for later in fits)
+        # With no known heading, only the row just above the first dated one can be a header.
+        unnamed = heads_data and dated[following[0]] and sum(dated[:at]) < 3
+        unnamed = unnamed and len(filled[at]) >= len(filled[following[0]]) - 1
+        if names or (unnamed and (not numbers or not row[0])):
+            table = bool(fits) or not following or names > 2
+            score = (table * (1 + names), sum(dated), len(filled[at]))
+            if score > best[0]:
+                best = (score, at)
+    return best
+
+
+def _require_size(name: str, rows: int, columns: int) -> None:
+    for count, limit, what in (
+        (rows, limits.MAX_BARS, "rows"),
+        (columns, limits.MAX_COLUMNS, "columns"),
+        (rows * columns, limits.MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise TapereaderError(f"{name} is over the limit of {limit:,} {what}.")
+
+
+def _parquet(name: str, data: bytes) -> pd.DataFrame:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pa.BufferReader(data))
+        about = file.metadata
+        _require_size(name, about.num_rows, about.num_columns)
+        groups = map(about.row_group, range(about.num_row_groups))
+        if sum(group.total_byte_size for group in groups) > limits.MAX_BYTES:
+            raise too_large(name, limits.MAX_BYTES)
+        return file.read().to_pandas()
+    except TapereaderError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise TapereaderError(f"{name} cannot be read as Parquet: {error}") from None
+
+
+def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
+    """Sheets go through the text reader, so that they get the same rules."""
+    texts = _sheet_texts(name, data)
+    tables, refusals = {}, []
+    for title, text in texts.items():
+        try:
+            tables[title] = _text_table(name, text, known, "\t")
+        except TapereaderError as refusal:
+            refusals.append(refusal)
+    if not tables:
+        raise refusals[0] if refusals else TapereaderError(f"{name} is empty.")
+    # A sheet of notes has no dates, but a sheet of prices that failed must not go unnoticed.
+    dated = [title for title, text in texts.items() if len(re.findall(_DATED, text[:9999])) > 2]
+    for title in dated or list(tables)[:1]:
+        table = tables.get(title) or _text_table(name, texts[title], known, "\t")
+        place = f"{name}/{title}" if len(dated) > 1 else name
+        yield Table(place, table.header, table.cells, table.above, table.separator)
+
+
+_DATED = re.compile(rb"\d[-/. ]\w+[-/.,] ?\d+|\d{8}|(?m:^\d{5}\t)")
+
+
+def _sheet_texts(name: str, data: bytes) -> dict[str, bytes]:
+    from openpyxl import load_workbook
+
+    try:
+        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        if sum(part.file_size for part in parts) > limits.MAX_WORKBOOK_BYTES:
+            raise too_large(name, limits.MAX_WORKBOOK_BYTES)
+        with warnings.catch_warnings(action="ignore"):
+            book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            return {sheet.title: _sheet_text(name, sheet) for sheet in visible}
+    except TapereaderError:
+        raise
+    except Exception as error:  # openpyxl lets any error of its zip and XML readers through.
+        raise TapereaderError(f"{name} cannot be read as a workbook: {error}") from None
+
+
+def _sheet_text(name: str, sheet: Any) -> bytes:
+    sheet.reset_dimensions()
+    rows, width = [], 0
+    for row in sheet.values:
+        rows.append(row)
+        _require_size(name, len(rows), width := max(width, len(row)))
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for row in rows:
+        cells = (cell for cell, _ in zip_longest(row, range(width)))
+        writer.writerow(" ".join(cell.split()) if isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue().encode()
