@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tapereader.commands import backtest, init, prices, stage, tune
+from tapereader.commands import backtest, init, papers, prices, refresh, serve, signal, stage, tune
 from tapereader.errors import TapereaderError
 
 app = typer.Typer(
@@ -17,7 +17,11 @@ app = typer.Typer(
 app.command()(init.init)
 app.command()(prices.prices)
 app.command()(backtest.backtest)
+app.command()(signal.signal)
 app.command()(tune.tune)
+app.command()(refresh.refresh)
+app.command()(serve.serve)
+app.command()(papers.papers)
 app.command(hidden=True)(stage.stage)
 
 

@@ -1,0 +1,41 @@
+"""`tapereader papers`: the page that checks the two papers' claims."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tapereader.errors import TapereaderError, about
+
+
+def papers(
+    docs: Annotated[Path, Argument(help="The folder for papers.md and its figures.")],
+    readme: Annotated[
+        Path | None, Option(help="Also put the headline between this file's <!-- papers --> lines.")
+    ] = None,
+) -> None:
+    """In the papers study, after `dvc repro`: set each claim beside its result."""
+    from tapereader.evaluation.results import Results
+    from tapereader.params.study import load_params
+    from tapereader.report.papers import figures, page
+    from tapereader.report.papers.runs import Runs
+    from tapereader.stages import paths
+    from tapereader.stages.loading import load_panel
+    from tapereader.storage import replacing, write_text
+
+    params = load_params()
+    if unscored := [name for name in params.markets if not paths.results(name).is_dir()]:
+        raise TapereaderError(f"There are no results for {unscored[0]} yet. Run `dvc repro`.")
+    runs = Runs(params, {name: Results.load(paths.results(name)) for name in params.markets})
+    # Everything is made before anything is written, so that a fault leaves the old page whole.
+    headline = page.headline(runs)
+    texts = {docs / "papers.md": page.render(runs, load_panel("google").marks[:, 0])}
+    if readme:
+        with about(str(readme)):
+            texts[readme] = page.with_headline(readme.read_text(encoding="utf-8"), headline)
+    for name, image in figures.draw(runs).items():
+        with replacing(docs / "papers" / name) as draft:
+            draft.write_bytes(image)
+    for path, text in texts.items():
+        write_text(path, text)
+    print(f"{headline}\n\nWrote {docs / 'papers.md'}.")
