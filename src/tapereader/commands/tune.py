@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from tapereader.params.study import Params
     from tapereader.tuning.search import Executor
 
+MAX_TRIALS = 200
+"""TensorFlow keeps about 30 MB for each loop that it has compiled, until the process ends."""
+
 
 def tune(
     run: Annotated[str, Argument(help="A name under `runs` in params.yaml.")],
-    trials: Annotated[int, Option(min=1, max=1000, help="In all, finished ones included.")] = 24,
+    trials: Annotated[int, Option(min=1, max=MAX_TRIALS, help="Finished ones included.")] = 24,
     seed: Annotated[int, Option(min=0, help="Of the search. Another is a new search.")] = 0,
     write: Annotated[bool, Option("--write", help="Put the winner into params.yaml.")] = False,
 ) -> None:
@@ -48,9 +51,9 @@ def _prepare_markets() -> None:
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     command = [sys.executable, "-m", "dvc", "repro", "split"]
     print("Bringing prices and features up to date.", flush=True)
-    done = subprocess.run(command, env=os.environ | {"PATH": path}, stdout=subprocess.DEVNULL)
+    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
     if done.returncode:
-        raise TapereaderError("`dvc repro split` failed, so there is nothing to tune on.")
+        raise TapereaderError(f"`dvc repro split` failed:\n{done.stderr.strip()}")
 
 
 def _search(

@@ -1,5 +1,6 @@
 """One trial: train with some settings, then trade the validation bars as if they were the test."""
 
+import logging
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -45,6 +46,8 @@ def run_trial(market: Market, settings: AgentParams) -> Score:
     """Score `settings` on a `rehearsal`. It touches no file, so it can run on any worker."""
     from tapereader.agents.training import train  # TensorFlow, which a finished search never needs
 
+    # It warns of compiling again and again, which is what new settings need.
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
     try:
         decisions = decide(train(settings, TrainingSet.of(market)), market)
     except TapereaderError as error:
