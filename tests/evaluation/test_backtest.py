@@ -90,6 +90,12 @@ def test_weights_are_scored_from_their_first_row_and_drift_between_rows():
     assert result.benchmark_name == "ucrp"
 
 
+def test_daily_rows_are_matched_by_date():
+    weights = weights_on(1, A=[1])
+    for prices, rows in (RISING.shift(16, "h"), weights), (RISING, weights.shift(16, "h")):
+        assert tapereader.backtest(prices, weights=rows, **FREE)["final_wealth"] == 12_100
+
+
 def test_start_and_end_cut_the_weights():
     weights = weights_on(0, 3, A=[1, 0], B=[0, 1])
     result = tapereader.backtest(RISING, weights=weights, start=DAYS[1], end="2020-01-08", **FREE)

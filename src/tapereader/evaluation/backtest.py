@@ -61,7 +61,7 @@ def backtest(
     market = open_market(prices, settings, FeatureParams.parse(features or {}), on_findings)
     market = replace(market, holds_cash=cash)
     if weights is not None:
-        orders = read_weights(weights, market.panel.symbols, _spelling(settings))
+        orders = read_weights(weights, market.panel.symbols, _spelling(settings), on_findings)
         market, decisions = _line_up(orders, market, cut_short=settings.get("end") is not None)
         return Backtest(name, market, decisions)
     if name in registry.FITTED:
@@ -80,6 +80,11 @@ def _line_up(orders: pd.DataFrame, market: Market, cut_short: bool) -> tuple[Mar
     """The market of the assets that `orders` names, and a decision for each of its bars."""
     panel = _only(market.panel, list(orders.columns))
     times = panel.timestamps
+    days = times.normalize()
+    if days.is_unique and (dates := orders.index.normalize()).is_unique:
+        # Daily bars are stamped at midnight, the open or the close. The date says which is meant.
+        stamped = pd.Series(times, days).reindex(dates)
+        orders = orders.set_axis(stamped.where(stamped.notna(), dates))
     if cut_short:
         orders = orders.loc[: times[-1]]
     if len(strangers := orders.index.difference(times)):

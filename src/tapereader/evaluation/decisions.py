@@ -4,7 +4,8 @@ The rest is cash, and a row of empty cells is no order.
 """
 
 import csv
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -16,7 +17,11 @@ from pyarrow.csv import WriteOptions, write_csv
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.sources import Spelling
-from tapereader.prices.findings import moment
+from tapereader.prices.columns import field_of
+from tapereader.prices.dates import parse_clock, parse_dates
+from tapereader.prices.findings import Finding, Findings, moment
+from tapereader.prices.numbers import as_text, matches, parse_numbers
+from tapereader.prices.tables import Table, frame_table, read_table
 from tapereader.spreadsheet import escape, unescape
 from tapereader.storage import replacing
 
@@ -25,6 +30,9 @@ DECIMALS = 12
 ROUNDING = 0.005
 """How far over 1 a row may sum and still be taken as rounded, not as leverage."""
 _PLAIN_HEADINGS = ("weight", "weights", "position", "target", "signal")
+_TIME_FIELDS = ("timestamp", "time")
+_UNNAMED = re.compile(r"|index|Unnamed: \d+")
+_LAYOUT = "Give a column of timestamps, then a column for each symbol."
 
 Weights: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
@@ -44,25 +52,71 @@ def write_decisions(
 
 
 def read_weights(
-    source: Weights, symbols: Sequence[str], spelling: Spelling | None = None
+    source: Weights,
+    symbols: Sequence[str],
+    spelling: Spelling | None = None,
+    on_findings: Callable[[Findings], None] = lambda findings: None,
 ) -> pd.DataFrame:
     """Checked weights by timestamp, oldest first, for those of `symbols` that `source` names."""
-    name = Path(source).name if isinstance(source, str | PathLike) else "The weights"
+    spelling = spelling or Spelling()
+    table = _table_of(source, symbols, spelling)
+    numbers = _as_numbers(table, symbols, spelling)
+    empty = numbers.isna()
+    if (partial := empty.any(axis=1) & ~empty.all(axis=1)).any():
+        message = "an empty cell beside other weights is read as 0, here and in any later row."
+        when = moment(partial.idxmax())
+        on_findings(Findings([Finding("warning", "empty", table.name, None, None, when, message)]))
     try:
-        table = _as_numbers(source, spelling or Spelling())
-        return _checked(_by_symbol(table, symbols))
+        return _checked(_by_symbol(numbers, symbols))
     except TapereaderError as error:
-        raise TapereaderError(f"{name}: {error}") from None
+        raise TapereaderError(f"{table.name}: {error}") from None
 
 
-def _as_numbers(source: Weights, spelling: Spelling) -> pd.DataFrame:
+def _table_of(source: Weights, symbols: Sequence[str], spelling: Spelling) -> Table:
     if isinstance(source, pd.Series):
         source = source.to_frame("weight" if source.name is None else source.name)
-    if isinstance(source, str | PathLike):
-        source = pd.read_csv(source, index_col=0, parse_dates=True)
-    if not isinstance(source, pd.DataFrame):
-        raise TapereaderError(f"give a file or a pandas DataFrame, not {type(source).__name__}.")
-    return source.astype(float).set_axis(pd.DatetimeIndex(source.index).as_unit("us"))
+    if isinstance(source, pd.DataFrame):
+        return frame_table(source, "weights")
+    if not isinstance(source, str | PathLike):
+        raise TapereaderError(f"Weights are a file or a DataFrame, not {type(source).__name__}.")
+    expected = {*map(str.casefold, symbols), *_PLAIN_HEADINGS}
+
+    def known(heading: str) -> bool:
+        return unescape(heading).casefold() in expected or field_of(heading) in _TIME_FIELDS
+
+    return read_table(Path(source), spelling.encoding, known)
+
+
+def _as_numbers(table: Table, symbols: Sequence[str], spelling: Spelling) -> pd.DataFrame:
+    """The table's numbers under their headings, by timestamp."""
+    cells, header = table.cells, table.header
+    if not header or cells.empty:
+        raise TapereaderError(f"{table.name} has no weights under a header. {_LAYOUT}")
+    names = set(map(str.casefold, symbols))  # DAY and DT are tickers too.
+    fields = [None if heading.casefold() in names else field_of(heading) for heading in header]
+    date, *clock = [fields.index(field) for field in _TIME_FIELDS if field in fields] or [0]
+    # Unless told not to, pandas and R write row numbers first, under no heading.
+    unnamed = [at for at, heading in enumerate(header) if _UNNAMED.fullmatch(heading)]
+    skipped = [at for at in unnamed if at == 0 or not matches(as_text(cells[at]), r"\S").any()]
+    positions = [at for at in range(len(header)) if at not in (date, *clock, *skipped)]
+    if not positions:
+        raise TapereaderError(f"{table.name} has no column of weights. {_LAYOUT}")
+
+    times = parse_dates(cells[date], table.name, spelling.date_format).wall
+    if clock:
+        times = times.astype("datetime64[D]") + parse_clock(cells[clock[0]])
+    columns = [cells[at] for at in positions]
+    values = np.column_stack(parse_numbers(columns, table.name, spelling.decimal, table.separator))
+    blank = ~matches(as_text(cells[date]), r"\S") & np.isnan(values).all(axis=1)
+    faults = np.column_stack([np.isnat(times) & ~blank, np.isinf(values)])
+    if faults.any():
+        row, column = divmod(int(faults.argmax()), faults.shape[1])
+        at, kind = [date, *positions][column], "weight" if column else "date"
+        raise TapereaderError(
+            f"{table.name}, row {cells.index[row]}, column '{header[at]}': "
+            f"'{str(cells.iat[row, at])[:40]}' is not a {kind}. {_LAYOUT}"
+        )
+    return pd.DataFrame(values, times, [header[at] for at in positions])[~blank]
 
 
 def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
@@ -73,8 +127,7 @@ def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
     if len(symbols) == 1:
         known = dict.fromkeys(_PLAIN_HEADINGS, symbols[0]) | known
     columns: dict[str | None, pd.Series] = {}
-    for label, values in table.items():
-        heading = unescape(str(label).strip())
+    for heading, values in table.items():
         symbol = known.get(heading) or known.get(heading.casefold())
         if symbol is None and heading.casefold() != "cash":
             raise TapereaderError(
@@ -84,7 +137,7 @@ def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
             raise TapereaderError(f"{symbol or heading} is named twice.")
     cash = columns.pop(None, None)
     if not columns or table.empty:
-        raise TapereaderError("there are no weights. Give a timestamp, then a column a symbol.")
+        raise TapereaderError(f"there are no weights. {_LAYOUT}")
     weights = pd.DataFrame({s: columns[s].to_numpy() for s in symbols if s in columns}, table.index)
     is_order = table.notna().any(axis=1).to_numpy()
     weights.loc[is_order] = weights.loc[is_order].fillna(0)
@@ -95,7 +148,8 @@ def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
 
 
 def _checked(weights: pd.DataFrame) -> pd.DataFrame:
-    weights = weights[~weights.reset_index(names=["\0"]).duplicated().to_numpy()].sort_index()
+    rows = pd.DataFrame(weights.to_numpy()).assign(timestamp=weights.index)
+    weights = weights[~rows.duplicated().to_numpy()].sort_index()
     _refuse(weights.iloc[:, 0][weights.index.duplicated()], "there are two rows, and they differ.")
     weights = weights.mask(weights.abs() < 1e-9, 0.0)  # An optimiser's -1e-10 is no short.
     total = weights.abs().sum(axis=1)
