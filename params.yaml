@@ -13,9 +13,9 @@ markets: # where prices come from, and the rules of trading them
   cartpole: {source: cartpole}
 
 agents: # an algorithm and its settings
-  dqn: {algorithm: dqn, seeds: 10, learning_rate: 1.0e-3}
-  double_dqn: {algorithm: double_dqn, seeds: 10, learning_rate: 1.0e-3}
-  dueling_dqn: {algorithm: dueling_dqn, seeds: 10, learning_rate: 1.0e-3}
+  dqn: {algorithm: dqn, seeds: 10, learning_rate: 3.0e-3}
+  double_dqn: {algorithm: double_dqn, seeds: 10, learning_rate: 3.0e-3}
+  dueling_dqn: {algorithm: dueling_dqn, seeds: 10, learning_rate: 3.0e-3}
   pg: {algorithm: pg, seeds: 10, learning_rate: 3.0e-3}
   ddpg: {algorithm: ddpg, seeds: 10, learning_rate: 3.0e-3}
   ppo: {algorithm: ppo, seeds: 10, learning_rate: 3.0e-3}

@@ -3,8 +3,9 @@
 from typing import NamedTuple, TypeVar
 
 from tapereader.agents.backend import Weights
+from tapereader.agents.exploration import entropy_bonus
 from tapereader.agents.learner import Draws, State
-from tapereader.agents.optimiser import descend
+from tapereader.agents.optimiser import Pace, descend, huber
 from tapereader.agents.policy_gradient import (
     against_siblings,
     generalised_advantages,
@@ -42,16 +43,17 @@ class A2C(TrajectoryLearner[S]):
         return super().draw_shapes(data) | {"normal": shape}
 
     def learn(
-        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, rate: Array
+        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, pace: Pace
     ) -> tuple[State, Trajectories]:
         def loss(weights: Weights) -> tuple[Array, Trajectories]:
             outputs = self.allocator.network(TF, weights, stretch.windows)
             seen = self.explore(weights, data, stretch, outputs, draws)
             logits = self.logits(weights, data, outputs[..., 0], seen.played.held, stretch.bars)
             gain = log_likelihood(seen.actions, logits, self.settings.spread) * seen.advantages
+            gain += entropy_bonus(self.settings, logits)
             return self.critic_loss(outputs, seen) - gain, seen.played
 
-        policy, played = descend(state["policy"], loss, rate, self.settings)
+        policy, played = descend(state["policy"], loss, pace)
         return {"policy": policy}, played
 
     def explore(
@@ -71,7 +73,7 @@ class A2C(TrajectoryLearner[S]):
 
     def critic_loss(self, outputs: Array, seen: Experience) -> Array:
         errors = seen.returns - state_values(outputs, seen.played.held)
-        return self.settings.value_weight * tf.square(errors)
+        return self.settings.value_weight * huber(errors)
 
 
 LEARNER = A2C

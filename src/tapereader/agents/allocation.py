@@ -19,6 +19,8 @@ from tapereader.market.ops import Array
 from tapereader.market.tape import Tape
 from tapereader.params.agents import A2CParams, PortfolioParams, TiltParams
 
+GAIN = 4.0
+"""Logits need a range of several units, which small weights would be slow to reach."""
 UNQUOTED = -1e9
 VOLATILITY_BARS = 60
 _BLOCK_ROWS = 4096
@@ -66,24 +68,26 @@ class Allocator:
     def network(self) -> ResidualNetwork:
         """Its first output is the score. Actor-critics share it with two more, for the value."""
         outputs = 3 if isinstance(self.settings, A2CParams) else 1
-        return ResidualNetwork(self.settings.width, self.settings.blocks, outputs)
+        return ResidualNetwork(
+            self.settings.width, self.settings.blocks, self.settings.own_terms, outputs
+        )
 
-    def initialise(self, rng: np.random.Generator, inputs: int) -> Weights:
-        return self.network.initialise(rng, inputs) | {"stickiness": np.zeros((1, 1), "f")}
+    def initialise(self, rng: np.random.Generator, assets: int, inputs: int) -> Weights:
+        return self.network.initialise(rng, assets, inputs) | {"stickiness": np.zeros((1, 1), "f")}
 
     def logits(
         self, xp: Backend, weights: Weights, scores: Array, held: Array, bar: Bars, friction: Array
     ) -> Array:
         """(seeds, ..., 1 + assets), cash first. `friction` is cost over one bar's volatility."""
         learnt = xp.reshape(weights["stickiness"], [-1] + [1] * (len(scores.shape) - 1))
-        stickiness = self.settings.stickiness * friction * xp.exp(self.settings.gain * learnt)
+        stickiness = friction / self.settings.entropy * xp.exp(GAIN * learnt)
         if bar.anchor is not None:
             held = (held - (1 - self._bound) * bar.anchor) / self._bound
         if bar.quoted is not None:
             stuck = xp.total(xp.where(bar.quoted, 0.0, held))
             held = held / xp.maximum(1 - stuck, 0.01)
         # Leaving an asset for another is two trades, and leaving cash for it is one.
-        logits = self.settings.gain * scores + stickiness * (2 * held - 1)
+        logits = GAIN * scores + stickiness * (2 * held - 1)
         if bar.quoted is not None:
             logits = xp.where(bar.quoted, logits, UNQUOTED)
         return xp.join([0 * logits[..., :1], logits])
@@ -93,6 +97,13 @@ class Allocator:
         if bar.anchor is None:
             return weights
         return (1 - self._bound) * bar.anchor + self._bound * weights
+
+    def decision(
+        self, weights: Weights, scores: Array, held: Array, bar: Bars, friction: float
+    ) -> np.ndarray:
+        """The target weights to trade, with no noise and no reward for spreading them."""
+        logits = self.logits(NUMPY, weights, scores, held, bar, friction)
+        return self.target(NUMPY, self.settings.sharpness * logits, bar)
 
     def scores(self, weights: Weights, windows: np.ndarray) -> np.ndarray:
         """(seeds, bars, assets) in NumPy, a few bars at a time to bound memory."""

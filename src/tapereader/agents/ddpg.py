@@ -8,10 +8,10 @@ import numpy as np
 from tapereader.agents import replay
 from tapereader.agents.allocation import Allocator, Bars, move
 from tapereader.agents.backend import Weights
-from tapereader.agents.exploration import noise_shape, perturb
+from tapereader.agents.exploration import entropy_bonus, noise_shape, perturb
 from tapereader.agents.learner import EPISODE_BARS, Draws, Learner, State
 from tapereader.agents.networks import ResidualNetwork
-from tapereader.agents.optimiser import Trainee, descend, follow
+from tapereader.agents.optimiser import Pace, Trainee, descend, follow
 from tapereader.agents.portfolio_task import PortfolioWorld
 from tapereader.agents.runtime import TF, tf
 from tapereader.market import ledger
@@ -30,12 +30,14 @@ class DDPG(Learner[DDPGParams]):
     def __init__(self, settings: DDPGParams) -> None:
         super().__init__(settings)
         self.actor = Allocator(settings)
-        self.critic = ResidualNetwork(settings.width, settings.critic_blocks, outputs=2)
+        self.critic = ResidualNetwork(
+            settings.width, settings.critic_blocks, settings.own_terms, outputs=2
+        )
 
     def start(self, rng: np.random.Generator, data: PortfolioWorld) -> State:
         settings, lanes = self.settings, self.settings.lanes
-        actor = self.actor.initialise(rng, data.inputs)
-        critic = self.critic.initialise(rng, data.inputs)
+        actor = self.actor.initialise(rng, data.assets, data.inputs)
+        critic = self.critic.initialise(rng, data.assets, data.inputs)
         return {
             "policy": Trainee.of(actor),
             "critic": Trainee.of(critic),
@@ -63,13 +65,13 @@ class DDPG(Learner[DDPGParams]):
         windows = tf.gather(data.windows, bar)[:, None]
         windows, noise, level = perturb(self.settings, windows, state["ou"], draws["normal_ou"])
         known = data.at(bar)
-        action = self.act(state["policy"].weights, data, windows[:, 0], known, held, noise[:, 0])
+        action, _ = self.act(state["policy"].weights, data, windows[:, 0], known, held, noise[:, 0])
         next_held, reward = move(TF, held, action, known, data.cost)
 
         rows = tf.concat([tf.cast(bar, tf.float32), held[:, :, 0], action[:, :, 0]], axis=-1)
         buffer = replay.store(state["replay"], step, rows)
         batch = replay.sample(buffer, step, draws["replay"])
-        learnt = self.learn(state, data, batch, draws["alternatives"], self.learning_rate(step))
+        learnt = self.learn(state, data, batch, draws["alternatives"], self.pace(step, data))
 
         over = (bar + 1 >= data.bounds[1]) | (draws["restart"][..., :1] < 1 / EPISODE_BARS)
         goes_on = 1 - tf.cast(over[..., 0], tf.float32)
@@ -83,7 +85,7 @@ class DDPG(Learner[DDPGParams]):
         }
 
     def learn(
-        self, state: State, data: PortfolioWorld, batch: Array, uniform: Array, rate: Array
+        self, state: State, data: PortfolioWorld, batch: Array, uniform: Array, pace: Pace
     ) -> State:
         settings = self.settings
         bar = tf.cast(batch[..., :1], tf.int32)
@@ -94,7 +96,7 @@ class DDPG(Learner[DDPGParams]):
         a_tm1 = tf.concat([taken, all_in_one], axis=2)
         h_t, r_t = move(TF, h_tm1, a_tm1, data.at(bar), data.cost)
 
-        a_t = self.act(state["target_actor"], data, s_t, data.at(bar + 1), h_t)
+        a_t, _ = self.act(state["target_actor"], data, s_t, data.at(bar + 1), h_t)
         q_t = q_value(self.critic(TF, state["target_critic"], s_t), h_t, a_t, data)
         y = r_t / data.volatility + settings.discount * q_t
 
@@ -102,13 +104,13 @@ class DDPG(Learner[DDPGParams]):
             outputs = self.critic(TF, weights, s_tm1)
             return tf.square(y - q_value(outputs, h_tm1, a_tm1, data)), outputs
 
-        critic, outputs = descend(state["critic"], critic_loss, rate, settings)
+        critic, outputs = descend(state["critic"], critic_loss, pace)
 
         def actor_loss(weights: Weights) -> tuple[Array, None]:
-            action = self.act(weights, data, s_tm1, data.at(bar), h_tm1)
-            return -q_value(outputs, h_tm1, action, data), None
+            action, logits = self.act(weights, data, s_tm1, data.at(bar), h_tm1)
+            return -q_value(outputs, h_tm1, action, data) - entropy_bonus(settings, logits), None
 
-        actor, _ = descend(state["policy"], actor_loss, rate * settings.actor_rate, settings)
+        actor, _ = descend(state["policy"], actor_loss, pace)
         return {
             "policy": actor,
             "critic": critic,
@@ -124,10 +126,11 @@ class DDPG(Learner[DDPGParams]):
         bar: Bars,
         held: Array,
         noise: Array = 0.0,
-    ) -> Array:
+    ) -> tuple[Array, Array]:
+        """The target weights, and the logits behind them."""
         scores = self.actor.network(TF, weights, windows)[..., 0]
         logits = self.actor.logits(TF, weights, scores, held, bar, data.friction)
-        return self.actor.target(TF, logits + noise, bar)
+        return self.actor.target(TF, logits + noise, bar), logits
 
 
 LEARNER = DDPG

@@ -82,10 +82,8 @@ def _allocate(
         scores = allocator.scores(weights, market.windows(model.folds[fold].scaler, bars))
         for offset, t in enumerate(bars):
             bar = known.map(lambda values, t=t: values[t])
-            logits = allocator.logits(
-                NUMPY, weights, scores[:, offset], held, bar, cost / volatility
-            )
-            targets[:, t - market.test.start] = target = allocator.target(NUMPY, logits, bar)
+            target = allocator.decision(weights, scores[:, offset], held, bar, cost / volatility)
+            targets[:, t - market.test.start] = target
             held = ledger.step(NUMPY, held, target, None, bar.tape, cost).weights
     return targets
 

@@ -3,8 +3,9 @@
 import os
 
 from tapereader.agents.backend import Weights
+from tapereader.agents.exploration import entropy_bonus
 from tapereader.agents.learner import Draws, State
-from tapereader.agents.optimiser import descend
+from tapereader.agents.optimiser import Pace, descend
 from tapereader.agents.portfolio_task import PortfolioWorld
 from tapereader.agents.runtime import TF, tf
 from tapereader.agents.trajectories import Stretch, Trajectories, TrajectoryLearner
@@ -16,7 +17,7 @@ LOOK_BACK = int(os.environ.get("LB", 2))
 
 class EIIE(TrajectoryLearner[TrajectoryParams]):
     def learn(
-        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, rate: Array
+        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, pace: Pace
     ) -> tuple[State, Trajectories]:
         def loss(weights: Weights) -> tuple[Array, Trajectories]:
             scores = self.allocator.network(TF, weights, stretch.windows)[..., 0]
@@ -27,15 +28,10 @@ class EIIE(TrajectoryLearner[TrajectoryParams]):
             for _ in range(LOOK_BACK + 1):
                 played, after = self.settle(weights, data, stretch, scores, no_noise, held)
                 held = tf.concat([held[:, :1], after[:, :-1]], axis=1)
-            return -played.rewards - self.settings.entropy * entropy(played.logits), played
+            return -played.rewards - entropy_bonus(self.settings, played.logits), played
 
-        policy, played = descend(state["policy"], loss, rate, self.settings)
+        policy, played = descend(state["policy"], loss, pace)
         return {"policy": policy}, played
-
-
-def entropy(logits):
-    l = tf.nn.log_softmax(logits)
-    return -tf.reduce_sum(tf.exp(l) * l, -1)
 
 
 LEARNER = EIIE

@@ -4,7 +4,7 @@ import numpy as np
 
 from tapereader.agents.runtime import tf
 from tapereader.market.ops import Array
-from tapereader.params.agents import NoiseParams, QParams
+from tapereader.params.agents import NoiseParams, PortfolioParams, QParams
 
 BARRED_BELOW = -1e6
 EPSILON_DECAY = 0.1
@@ -47,3 +47,9 @@ def perturb(
     if settings.noise_on == "observations":
         return windows + noise, tf.zeros((*noise.shape[:-2], 1)), noise[:, -1]
     return windows, noise, noise[:, -1]
+
+
+def entropy_bonus(settings: PortfolioParams, logits: Array) -> Array:
+    """For spreading wealth. It makes the best logits the expected rewards over `entropy`."""
+    log_weights = tf.nn.log_softmax(logits)
+    return -settings.entropy * tf.reduce_sum(tf.exp(log_weights) * log_weights, axis=-1)

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from tapereader.agents.backend import Weights
+from tapereader.agents.optimiser import Pace
 from tapereader.agents.runtime import tf
 from tapereader.market.ops import Array
 from tapereader.params.agents import AgentParams
@@ -22,6 +23,8 @@ EPISODE_BARS = 256
 """The mean length of a trading episode, after which it starts afresh in cash at a random bar."""
 WARM_UP = 0.03
 """The share of training over which the learning rate rises, while the replay is nearly empty."""
+SPARSE_BARS = 6000
+"""Like any prior, shrinkage should count for less as the training bars grow past this."""
 MAX_DRAWS = 500_000
 """Random numbers held at once for each seed."""
 
@@ -48,12 +51,16 @@ class Learner(ABC, Generic[S]):
     def progress(self, step: Array) -> Array:
         return tf.cast(step, tf.float32) / self.settings.steps
 
-    def learning_rate(self, step: Array) -> Array:
-        if self.settings.schedule == "constant":
-            return self.settings.learning_rate
-        progress = self.progress(step)
-        warmth = (progress + 1 / self.settings.steps) / WARM_UP
-        return self.settings.learning_rate * tf.minimum(warmth, 1 - progress)
+    def pace(self, step: Array, data: Any) -> Pace:
+        settings = self.settings
+        rate, sparsity = settings.learning_rate, None
+        if settings.schedule == "linear":
+            progress = self.progress(step)
+            rate *= tf.minimum((progress + 1 / settings.steps) / WARM_UP, 1 - progress)
+        if settings.sparsity and hasattr(data, "bounds"):
+            bars = tf.cast(data.bounds[1] - data.bounds[0], tf.float32)
+            sparsity = settings.sparsity * tf.minimum(1.0, SPARSE_BARS / bars)
+        return Pace(rate, settings.weight_decay, sparsity)
 
     def _run_steps(self, state: State, data: Any, draws: Draws, first: Array, n: Array) -> State:
         def body(i: Array, state: State) -> tuple[Array, State]:

@@ -55,15 +55,19 @@ class ResidualNetwork:
 
     Every asset goes through the same weights. A convolution across the whole window, and a 1x1
     convolution, are then both plain matrix products, which run three times faster.
+    With `own_terms`, each asset's first output also has a linear term of its own, from zero.
     """
 
     width: int
     blocks: int
+    own_terms: bool
     outputs: int = 1
 
-    def initialise(self, rng: np.random.Generator, inputs: int) -> Weights:
+    def initialise(self, rng: np.random.Generator, assets: int, inputs: int) -> Weights:
         """One seed's weights."""
         weights = _new_layer(rng, INPUT_LAYER, inputs, self.width)
+        if self.own_terms:
+            weights["own.kernel"] = np.zeros((assets, inputs), np.float32)
         for block in range(self.blocks):
             weights |= _new_layer(rng, f"block{block}a", self.width, self.width)
             weights |= _new_layer(rng, f"block{block}b", self.width, self.width, _SMALL)
@@ -75,7 +79,11 @@ class ResidualNetwork:
         for block in range(self.blocks):
             inner = xp.relu(_dense(weights, f"block{block}a", x))
             x = xp.relu(x + _dense(weights, f"block{block}b", inner))
-        return xp.reshape(_dense(weights, "output", x), (*leading, self.outputs))
+        x = xp.reshape(_dense(weights, "output", x), (*leading, self.outputs))
+        if not self.own_terms:
+            return x
+        own = xp.reshape(weights["own.kernel"], (leading[0], *[1] * (len(leading) - 2), -1, inputs))
+        return x + xp.total(windows * own) * np.eye(1, self.outputs, dtype=np.float32)[0]
 
 
 def _dense(weights: Weights, name: str, x: Array) -> Array:

@@ -9,10 +9,17 @@ from tapereader.agents.backend import Weights
 from tapereader.agents.networks import INPUT_LAYER
 from tapereader.agents.runtime import tf
 from tapereader.market.ops import Array
-from tapereader.params.agents import AgentParams
 
 T = TypeVar("T")
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
+
+
+class Pace(NamedTuple):
+    """How far one update goes, and how much it shrinks the weights for each unit of that."""
+
+    rate: Array
+    weight_decay: float = 0.0
+    sparsity: Array = None
 
 
 class Trainee(NamedTuple):
@@ -30,7 +37,7 @@ class Trainee(NamedTuple):
 
 
 def descend(
-    trainee: Trainee, loss: Callable[[Weights], tuple[Array, T]], rate: Array, settings: AgentParams
+    trainee: Trainee, loss: Callable[[Weights], tuple[Array, T]], pace: Pace
 ) -> tuple[Trainee, T]:
     """One step down the losses, whose first axis is the seeds and whose others are averaged.
 
@@ -40,23 +47,23 @@ def descend(
         tape.watch(trainee.weights)
         losses, extra = loss(trainee.weights)
         total = tf.reduce_sum(losses) * (losses.shape[0] / losses.shape.num_elements())
-    return adam(trainee, tape.gradient(total, trainee.weights), rate, settings), extra
+    return adam(trainee, tape.gradient(total, trainee.weights), pace), extra
 
 
-def adam(trainee: Trainee, gradients: Weights, rate: Array, settings: AgentParams) -> Trainee:
+def adam(trainee: Trainee, gradients: Weights, pace: Pace) -> Trainee:
     count = trainee.count + 1
-    unbiased_rate = rate * tf.sqrt(1 - BETA_2**count) / (1 - BETA_1**count)
+    unbiased_rate = pace.rate * tf.sqrt(1 - BETA_2**count) / (1 - BETA_1**count)
     weights, mean, square = {}, {}, {}
     for name, old in trainee.weights.items():
         gradient = tf.zeros_like(old) if gradients[name] is None else gradients[name]
         mean[name] = BETA_1 * trainee.mean[name] + (1 - BETA_1) * gradient
         square[name] = BETA_2 * trainee.square[name] + (1 - BETA_2) * gradient * gradient
-        if settings.weight_decay and name.endswith(".kernel"):
-            old = old * (1 - rate * settings.weight_decay)
+        if name.endswith(".kernel"):
+            old = old * (1 - pace.rate * pace.weight_decay)
         weights[name] = old - unbiased_rate * mean[name] * tf.math.rsqrt(square[name] + EPSILON**2)
-    if settings.sparsity:
+    if pace.sparsity is not None:
         name = f"{INPUT_LAYER}.kernel"
-        weights[name] = shrink_rows(weights[name], rate * settings.sparsity)
+        weights[name] = shrink_rows(weights[name], pace.rate * pace.sparsity)
     return Trainee(weights, mean, square, count)
 
 
@@ -64,6 +71,12 @@ def shrink_rows(kernel: Array, amount: Array) -> Array:
     """The group lasso's proximal step: each input's weights lose `amount` of their RMS."""
     size = tf.sqrt(tf.reduce_mean(kernel * kernel, axis=-1, keepdims=True))
     return kernel * tf.nn.relu(1 - amount / (size + EPSILON))
+
+
+def huber(errors: Array) -> Array:
+    """Squared within one unit and linear beyond, so that one crash does not set the values."""
+    inner = tf.minimum(tf.abs(errors), 1.0)
+    return inner * (tf.abs(errors) - inner / 2)
 
 
 def follow(target: Weights, online: Weights, rate: Array) -> Weights:

@@ -6,9 +6,9 @@ It is on-policy, so its replay is the queue of market states from which trajecto
 import numpy as np
 
 from tapereader.agents.backend import Weights
-from tapereader.agents.exploration import noise_shape, perturb
+from tapereader.agents.exploration import entropy_bonus, noise_shape, perturb
 from tapereader.agents.learner import EPISODE_BARS, Draws, State
-from tapereader.agents.optimiser import descend
+from tapereader.agents.optimiser import Pace, descend
 from tapereader.agents.policy_gradient import (
     against_siblings,
     discounted_sums,
@@ -41,7 +41,7 @@ class PG(TrajectoryLearner[PGParams]):
         }
 
     def learn(
-        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, rate: Array
+        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, pace: Pace
     ) -> tuple[State, Trajectories]:
         settings = self.settings
         windows, ou, level = perturb(settings, stretch.windows, state["ou"], draws["normal_ou"])
@@ -52,9 +52,10 @@ class PG(TrajectoryLearner[PGParams]):
             played = self.play(weights, data, stretch, scores, ou + sampled)
             action = tf.stop_gradient(played.logits + sampled)
             log_pi = log_likelihood(action, played.logits, settings.spread)
-            return reinforce_loss(log_pi, played.rewards, settings.discount), played
+            bonus = entropy_bonus(settings, played.logits)
+            return reinforce_loss(log_pi, played.rewards, settings.discount) - bonus, played
 
-        policy, played = descend(state["policy"], loss, rate, settings)
+        policy, played = descend(state["policy"], loss, pace)
         episode_goes_on = draws["restart"][..., 0] >= settings.horizon / EPISODE_BARS
         level = tf.einsum("sl,sl...->sl...", tf.cast(episode_goes_on, tf.float32), level)
         return {"policy": policy, "ou": level}, played

@@ -69,8 +69,9 @@ class PortfolioTask:
         for offset in range(length):
             rows = slice(first + offset, self.validation.stop, length)
             bar = data.bars.map(lambda values, rows=rows: values[rows])
-            own_scores = scores[:, offset::length]
-            logits = allocator.logits(NUMPY, weights, own_scores, held, bar, data.friction)
-            held, reward = move(NUMPY, held, allocator.target(NUMPY, logits, bar), bar, data.cost)
+            target = allocator.decision(
+                weights, scores[:, offset::length], held, bar, data.friction
+            )
+            held, reward = move(NUMPY, held, target, bar, data.cost)
             growth += reward.sum(axis=1)
         return {"validation": growth}

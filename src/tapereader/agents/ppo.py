@@ -4,8 +4,9 @@ import numpy as np
 
 from tapereader.agents.a2c import A2C
 from tapereader.agents.backend import Weights
+from tapereader.agents.exploration import entropy_bonus
 from tapereader.agents.learner import Draws, State
-from tapereader.agents.optimiser import Trainee, descend
+from tapereader.agents.optimiser import Pace, Trainee, descend
 from tapereader.agents.policy_gradient import log_likelihood
 from tapereader.agents.portfolio_task import PortfolioWorld
 from tapereader.agents.runtime import TF, tf
@@ -32,7 +33,7 @@ class PPO(A2C[PPOParams]):
         return super().start(rng, data) | {"penalty": np.ones((1, 1, 1), np.float32)}
 
     def learn(
-        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, rate: Array
+        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, pace: Pace
     ) -> tuple[State, Trajectories]:
         settings, network, old = self.settings, self.allocator.network, state["policy"].weights
         seen = self.explore(old, data, stretch, network(TF, old, stretch.windows), draws)
@@ -49,11 +50,12 @@ class PPO(A2C[PPOParams]):
                 gain = clipped_gain(ratio, seen.advantages, settings.clip)
             else:
                 gain = ratio * seen.advantages - state["penalty"] * divergence
+            gain += entropy_bonus(settings, logits)
             mean_divergence = tf.reduce_mean(divergence, axis=(1, 2, 3), keepdims=True)
             return self.critic_loss(outputs, seen) - gain, mean_divergence
 
         def epoch(done: Array, policy: Trainee, _: Array) -> tuple[Array, Trainee, Array]:
-            return done + 1, *descend(policy, loss, rate, settings)
+            return done + 1, *descend(policy, loss, pace)
 
         _, policy, divergence = tf.while_loop(
             lambda done, *_: done < settings.epochs, epoch, (0, state["policy"], state["penalty"])

@@ -8,7 +8,7 @@ from tapereader.agents import replay
 from tapereader.agents.backend import Weights
 from tapereader.agents.exploration import BARRED_BELOW, choose_action
 from tapereader.agents.learner import Draws, Learner, State
-from tapereader.agents.optimiser import Trainee, descend, follow
+from tapereader.agents.optimiser import Trainee, descend, follow, huber
 from tapereader.agents.positions import q_network
 from tapereader.agents.q_worlds import START_DRAWS, TradingWorld, World
 from tapereader.agents.runtime import TF, tf
@@ -82,9 +82,9 @@ class QLearner(Learner[QParams]):
 
         def loss(weights: Weights) -> tuple[Array, None]:
             q_tm1 = self.values(weights, data, s_tm1) + known
-            return tf.square(tf.where(replayed, y - q_tm1, 0.0)), None
+            return huber(tf.where(replayed, y - q_tm1, 0.0)), None
 
-        return descend(policy, loss, self.learning_rate(step), self.settings)[0]
+        return descend(policy, loss, self.pace(step, data))[0]
 
     def values(self, weights: Weights, data: World, states: Array) -> Array:
         return q_network(self.settings, data.actions)(TF, weights, data.observe(states))

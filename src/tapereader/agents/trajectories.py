@@ -12,7 +12,7 @@ import numpy as np
 from tapereader.agents.allocation import Allocator, Bars, move
 from tapereader.agents.backend import Weights
 from tapereader.agents.learner import EPISODE_BARS, Draws, Learner, State
-from tapereader.agents.optimiser import Trainee
+from tapereader.agents.optimiser import Pace, Trainee
 from tapereader.agents.portfolio_task import PortfolioWorld
 from tapereader.agents.runtime import TF, tf
 from tapereader.market import ledger
@@ -45,7 +45,7 @@ class Trajectories(NamedTuple):
 class TrajectoryLearner(Learner[S]):
     @abstractmethod
     def learn(
-        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, rate: Array
+        self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, pace: Pace
     ) -> tuple[State, Trajectories]:
         """Play the stretch and improve the policy. Returns what changed in the state."""
 
@@ -56,7 +56,7 @@ class TrajectoryLearner(Learner[S]):
     def start(self, rng: np.random.Generator, data: PortfolioWorld) -> State:
         paused = self.settings.lanes * PAUSED_PER_LANE
         return {
-            "policy": Trainee.of(self.allocator.initialise(rng, data.inputs)),
+            "policy": Trainee.of(self.allocator.initialise(rng, data.assets, data.inputs)),
             "bar": data.random_bars(rng.random(paused, np.float32), self.settings.horizon).numpy(),
             "held": np.zeros((paused, data.assets), np.float32),
         }
@@ -71,7 +71,7 @@ class TrajectoryLearner(Learner[S]):
         stretch = Stretch(
             tf.gather(data.windows, bars), data.at(bars), state["held"][:, :lanes, None]
         )
-        changes, played = self.learn(state, data, stretch, draws, self.learning_rate(step))
+        changes, played = self.learn(state, data, stretch, draws, self.pace(step, data))
 
         over = first_bar + 2 * horizon > data.bounds[1]
         over |= draws["restart"][..., 0] < horizon / EPISODE_BARS

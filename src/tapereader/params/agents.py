@@ -25,16 +25,17 @@ class AgentParams(Settings):
     """Adam's step size."""
     schedule: Literal["linear", "constant"] = "linear"
     """Whether that warms up and then falls to zero, or stays."""
-    weight_decay: float = Field(0.1, ge=0)
+    weight_decay: float = Field(1.0, ge=0)
     """Decoupled weight decay."""
-    sparsity: float = Field(0.0, ge=0)
-    """Group-lasso shrinkage of each input's weights, which drops the inputs that say nothing."""
+    sparsity: float = Field(0.1, ge=0, le=1)
+    """Group-lasso shrinkage, which drops inputs that say nothing. It fades past 6,000 bars."""
 
 
 class QParams(AgentParams):
     steps: int = Field(4000, ge=1, le=100_000_000)
-    lanes: int = Field(32, ge=1, le=1024)
-    learning_rate: float = Field(1e-3, gt=0)
+    lanes: int = Field(64, ge=1, le=1024)
+    weight_decay: float = Field(0.1, ge=0)
+    sparsity: float = Field(0.3, ge=0, le=1)
     preset: Literal["trading", "cartpole"] = "trading"
     """Which defaults fill the settings that are not given."""
     hidden: tuple[int, ...] = Field((64, 64), min_length=1, max_length=16)
@@ -106,15 +107,17 @@ class PortfolioParams(AgentParams):
     """Channels of the residual network."""
     blocks: int = Field(1, ge=0, le=16)
     """Its residual blocks."""
-    gain: float = 4.0
-    stickiness: float = 8.0
-    entropy: float = 0.0
+    own_terms: bool = True
+    """Give each asset a linear term of its own, beside the network that all share."""
+    entropy: float = Field(0.1, ge=0.01, le=10)
+    """Reward for spreading wealth while training, so that every asset teaches at every bar."""
+    sharpness: float = Field(10.0, gt=0, le=100)
+    """Multiplies the logits of real decisions. 1 trades as diffusely as training did."""
 
 
 class TrajectoryParams(PortfolioParams):
     horizon: int = Field(16, ge=1, le=256)
     """Bars in each trajectory."""
-    lanes: int = Field(8, ge=1, le=1024)
 
 
 class NoiseParams(PortfolioParams):
@@ -163,8 +166,6 @@ class PPOParams(A2CParams):
 class DDPGParams(NoiseParams):
     steps: int = Field(800, ge=1, le=100_000_000)
     lanes: int = Field(32, ge=1, le=1024)
-    actor_rate: float = Field(1.0, gt=0)
-    """The actor's learning rate, as a share of the critic's."""
     critic_blocks: int = Field(5, ge=0, le=16)
     """Residual blocks of the critic."""
     batch_size: int = Field(64, ge=1, le=65536)
