@@ -1,5 +1,6 @@
 """Every strategy's decisions on one market, turned into its results."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from tapereader.evaluation.curves import Curves, significant, since_previous
 from tapereader.evaluation.deflated import deflated_sharpe
 from tapereader.evaluation.metrics import STARTING_WEALTH, rounded
 from tapereader.evaluation.results import Agent, Balancer, Disguise, Interval, Strategy, Trading
-from tapereader.evaluation.verdict import compare, is_ruined
+from tapereader.evaluation.verdict import LEVEL, compare, is_ruined
 from tapereader.market.market import Market
 from tapereader.market.simulate import Account
 
@@ -143,7 +144,7 @@ class _Scores:
         by_cost = stress.growth_by_cost(decisions, self.market, costs)
         return Strategy(
             metrics=self.measure(account),
-            sharpe_interval=self._sharpe_interval(self.excess[name]),
+            sharpe_interval=self.sharpe_intervals.get(name),
             wealth=significant(STARTING_WEALTH * account.wealth[points]),
             drawdown=since_previous(np.maximum, metrics.drawdown(account.wealth), points).round(4),
             wealth_by_cost=np.array([metrics.money(growth) for growth in by_cost]),
@@ -155,7 +156,9 @@ class _Scores:
     def over_seeds(self, wealth: np.ndarray) -> dict[str, Any]:
         excess = (metrics.excess_returns(seed, self.cash) for seed in wealth)
         sharpes = [rounded(metrics.sharpe(returns, self.per_year)) for returns in excess]
-        band = np.quantile(wealth[:, self.curves.points], [0, 0.5, 1], axis=0)
+        band = np.quantile(
+            np.minimum(wealth[:, self.curves.points], metrics.LARGEST_WEALTH), [0, 0.5, 1], axis=0
+        )
         return {
             "seed_wealth": seeds.spread(np.array([metrics.money(end) for end in wealth[:, -1]])),
             "seed_sharpe": seeds.spread(np.array(sharpes)),
@@ -171,9 +174,14 @@ class _Scores:
             "weights": self.curves.weights(account),
         }
 
-    def _sharpe_interval(self, excess: np.ndarray) -> Interval | None:
-        if len(excess) < MIN_STEPS or metrics.deviation(excess) <= metrics.NOISE:
-            return None
-        resampled = resample_differences(excess[None], np.zeros_like(excess), self.per_year)
-        low, high = resampled.bounds(0.025)
-        return Interval(low=rounded(low[0]), high=rounded(high[0]))
+    @cached_property
+    def sharpe_intervals(self) -> dict[str, Interval]:
+        risky = {n: one for n, one in self.excess.items() if metrics.deviation(one) > metrics.NOISE}
+        if not risky or len(self.cash) < MIN_STEPS:
+            return {}
+        excess, riskless = np.array(list(risky.values())), np.zeros_like(self.cash)
+        bounds = resample_differences(excess, riskless, self.per_year).bounds(LEVEL)
+        return {
+            name: Interval(low=rounded(low), high=rounded(high))
+            for name, low, high in zip(risky, *bounds, strict=True)
+        }

@@ -21,6 +21,8 @@ MAX_CELLS = 1000
 """Longer records are first summed into this many stretches, which bounds the work."""
 ERROR_FLOOR = 0.01
 """Added, as a share of a typical error, so that a copy of the rival is not judged on rounding."""
+BIAS_MARGIN = 1.5
+"""The estimate of slow bias is about as noisy as it is large, so more than it is allowed."""
 
 
 class Differences(NamedTuple):
@@ -28,13 +30,16 @@ class Differences(NamedTuple):
 
     estimate: np.ndarray
     error: np.ndarray
-    pivots: np.ndarray
-    """(resamples, strategies): each resample's miss, in its own standard errors."""
+    misses: np.ndarray
+    """(resamples, strategies): how far each resample is off, in its own standard errors.
 
-    def bounds(self, tail: float) -> tuple[np.ndarray, np.ndarray]:
-        """For each strategy alone, bounds that the truth passes with probability `tail` each."""
-        low, high = np.quantile(self.pivots, [tail, 1 - tail], axis=0)
-        return self.estimate - high * self.error, self.estimate - low * self.error
+    The direction is dropped, because a short record often misjudges even the sign of its skew.
+    """
+
+    def bounds(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """For each strategy alone, an interval that misses the truth with chance `level`."""
+        reach = np.quantile(self.misses, 1 - level, axis=0) * self.error
+        return self.estimate - reach, self.estimate + reach
 
 
 def resample_differences(excess: np.ndarray, rival: np.ndarray, per_year: float) -> Differences:
@@ -43,15 +48,16 @@ def resample_differences(excess: np.ndarray, rival: np.ndarray, per_year: float)
     own = [_cell_sums(returns) for returns in excess]
     length = _block_length([sums[:, 1] - rival_sums[:, 1] for sums, _ in own], len(rival))
     counts = _block_counts(len(rival_sums), length)
-    errors, pivots = [], []
+    errors, misses = [], []
     for sums, ratio in own:
         blocks = _circular_sums(np.hstack([sums, rival_sums[:, 1:]]), length)
         difference, error = _studentise(counts, blocks, ratio, rival_ratio)
         errors.append(error[0] * math.sqrt(per_year))
-        pivots.append((difference[1:] - difference[0]) / error[1:])
+        bias = BIAS_MARGIN * (_slow_bias(sums) - _slow_bias(rival_sums))
+        misses.append(np.abs(difference[1:] - difference[0]) / error[1:] + abs(bias) / error[0])
     estimate = np.array([sharpe(returns, per_year) for returns in excess]) - sharpe(rival, per_year)
     # Rounding makes ties exact, so that ranks do not depend on the order of a sum.
-    return Differences(estimate, np.array(errors), np.column_stack(pivots).round(9))
+    return Differences(estimate, np.array(errors), np.column_stack(misses).round(9))
 
 
 def _cell_sums(returns: np.ndarray) -> tuple[np.ndarray, float]:
@@ -63,6 +69,20 @@ def _cell_sums(returns: np.ndarray) -> tuple[np.ndarray, float]:
     starts = np.arange(cells) * len(z) // cells
     powers = np.column_stack([np.ones_like(z), z, z**2])
     return np.add.reduceat(powers, starts), returns.mean() * scale
+
+
+def _slow_bias(sums: np.ndarray) -> float:
+    """How far a Sharpe ratio per bar is off because returns foretell later risk.
+
+    A strategy that buys dips and holds them for months takes more risk after a loss, which
+    flatters its measured ratio. Blocks are too short to carry that, so it is added to each miss.
+    """
+    steps, z, squares = sums.T
+    lags = len(z) // 3
+    earlier = np.convolve(z, np.append(0, np.ones(lags)))[: len(z)]
+    # Centring on the record's own means leaves about this share of the covariance to see.
+    seen = 1 - lags / len(z)
+    return -(earlier @ (squares - steps)) / (2 * seen * steps.sum() ** 2)
 
 
 def _block_length(gaps: list[np.ndarray], steps: int) -> int:
@@ -77,7 +97,7 @@ def _block_length(gaps: list[np.ndarray], steps: int) -> int:
     return max(1, min(round(length), cells // MIN_BLOCKS))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=12)
 def _block_counts(cells: int, length: int) -> np.ndarray:
     """How often the block that starts at each cell is drawn. Row 0 is the record as it happened."""
     bootstrap = CircularBlockBootstrap(length, np.arange(cells), seed=0)

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tapereader.evaluation.metrics import LARGEST_WEALTH
 from tapereader.evaluation.results import Trades, Weights
 from tapereader.market import ledger
 from tapereader.market.market import Market
@@ -13,13 +14,14 @@ from tapereader.market.simulate import Account
 MAX_POINTS = 800
 MAX_WEIGHT_POINTS = 260
 MAX_ASSETS = 8
-MAX_TRADES = 300
+MAX_TRADES = 150
 SMALLEST_TRADE = 1e-4
 
 
 def significant(values: np.ndarray, figures: int = 6) -> np.ndarray:
     """Rounded, so that files are small and the last bits of a sum do not show."""
-    rounded = [float(f"{value:.{figures}g}") for value in np.ravel(values).tolist()]
+    finite = np.minimum(values, LARGEST_WEALTH)
+    rounded = [float(f"{value:.{figures}g}") for value in finite.ravel().tolist()]
     return np.reshape(rounded, np.shape(values)) + 0.0
 
 
@@ -59,7 +61,9 @@ class Curves:
         traded = np.flatnonzero(np.abs(sizes) >= SMALLEST_TRADE)
         # Shuffled first, so that equal trades are drawn from the whole period.
         shuffled = np.random.default_rng(0).permutation(traded)
-        bars = np.sort(shuffled[np.argsort(-np.abs(sizes[shuffled]), kind="stable")[:MAX_TRADES]])
+        ranked = shuffled[np.argsort(-np.abs(sizes[shuffled]), kind="stable")]
+        sides = [ranked[side * sizes[ranked] > 0][: MAX_TRADES // 2] for side in (1, -1)]
+        bars = np.sort(np.concatenate(sides))
         return Trades(
             symbol=market.panel.symbols[asset],
             count=len(traded),

@@ -8,6 +8,8 @@ from tapereader.market.market import Market
 from tapereader.market.simulate import Account
 
 STARTING_WEALTH = 10_000
+LARGEST_WEALTH = 1e200
+"""A long simulation can compound past what a float holds. Wealth stops counting here."""
 NOISE = 1e-12
 """A return smaller than this is rounding error."""
 LARGEST_RATIO = 1e6
@@ -54,6 +56,7 @@ def cash_growth(market: Market) -> np.ndarray:
 
 def returns(wealth: np.ndarray) -> np.ndarray:
     """Simple returns from close to close. A ruined account has none."""
+    wealth = np.minimum(wealth, LARGEST_WEALTH)
     before, after = wealth[:-1], wealth[1:]
     return np.divide(after, before, out=np.ones_like(after), where=before > 0) - 1
 
@@ -73,6 +76,7 @@ def deviation(values: np.ndarray) -> float:
 
 def drawdown(wealth: np.ndarray) -> np.ndarray:
     """The share of the highest wealth so far that has been lost."""
+    wealth = np.minimum(wealth, LARGEST_WEALTH)
     return 1 - wealth / np.maximum.accumulate(wealth)
 
 
@@ -90,7 +94,7 @@ def ratio(reward: float, risk: float) -> float:
 
 def money(growth: float) -> float:
     """To the cent, or to six figures where that is finer."""
-    amount = float(np.nan_to_num(STARTING_WEALTH * growth))
+    amount = min(STARTING_WEALTH * float(np.nan_to_num(growth)), LARGEST_WEALTH)
     return round(amount, 2) if amount >= 1000 else float(f"{amount:.6g}")
 
 

@@ -30,9 +30,9 @@ class Interval(Record):
 
 class Evidence(Record):
     interval: Interval
-    """Of the difference. Each end holds for all the market's agents at once, 95 times in 100."""
+    """Of the difference: 95%, for all the market's agents at once."""
     p_value: float
-    """Of so large an edge by luck, corrected for the market's other agents."""
+    """Of so wide a gap, either way, by luck, corrected for the market's other agents."""
     detectable: float
     """The true edge that would be found four times in five."""
 
@@ -78,7 +78,7 @@ class Strategy(Record):
 
 
 class Trades(Record):
-    """The largest trades in the asset that an agent traded most."""
+    """The largest purchases and sales of the asset that an agent traded most."""
 
     symbol: str
     count: int

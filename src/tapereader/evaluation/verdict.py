@@ -15,8 +15,7 @@ POWER = 0.8
 def compare(excess: np.ndarray, rival: np.ndarray, per_year: float) -> list[Comparison]:
     """Judge (agents, steps) excess returns as one family.
 
-    If no agent is better than the rival, the chance that any `beats` it is at most `LEVEL`; the
-    same holds for `loses`.
+    The test is two-sided: `LEVEL` is the chance that any agent wrongly `beats` or `loses`.
     """
     differences = [sharpe(returns, per_year) - sharpe(rival, per_year) for returns in excess]
     testable = len(excess) and len(rival) >= MIN_STEPS
@@ -28,7 +27,8 @@ def compare(excess: np.ndarray, rival: np.ndarray, per_year: float) -> list[Comp
 
 
 def is_ruined(excess: np.ndarray) -> bool:
-    return bool((excess <= -1 + NOISE).any())
+    """Whether one bar took all but a trace."""
+    return bool((excess < -0.99).any())
 
 
 def _outcome(excess: np.ndarray, rival: np.ndarray, evidence: Evidence | None) -> Outcome:
@@ -44,10 +44,8 @@ def _outcome(excess: np.ndarray, rival: np.ndarray, evidence: Evidence | None) -
 
 
 def _weigh(excess: np.ndarray, rival: np.ndarray, per_year: float) -> list[Evidence]:
-    estimate, error, pivots = resample_differences(excess, rival, per_year)
-    # A short record misjudges its own skew, often in sign, so the longer tail serves for both.
-    tails = [_joint_thresholds(sign * pivots, estimate / error) for sign in (1, -1)]
-    critical, p_values = np.max(tails, axis=0)
+    estimate, error, misses = resample_differences(excess, rival, per_year)
+    critical, p_values = _joint_thresholds(misses, np.abs(estimate) / error)
     detectable = (critical + NormalDist().inv_cdf(POWER)) * error
     return [
         Evidence(
@@ -65,18 +63,18 @@ def _weigh(excess: np.ndarray, rival: np.ndarray, per_year: float) -> list[Evide
     ]
 
 
-def _joint_thresholds(pivots: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _joint_thresholds(misses: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each agent's critical value and adjusted p-value, by Westfall and Young's minimum p.
 
     Taking the smallest p-value of each resample, not the largest statistic, keeps one erratic
     agent from raising the bar for the rest. Agents that move together count as fewer tries.
     """
-    draws = len(pivots)
-    ordered = np.sort(pivots, axis=0)
+    draws = len(misses)
+    ordered = np.sort(misses, axis=0)
     as_large = np.column_stack(
         [
             draws - np.searchsorted(column, np.append(values, seen))
-            for column, values, seen in zip(ordered.T, pivots.T, observed, strict=True)
+            for column, values, seen in zip(ordered.T, misses.T, observed, strict=True)
         ]
     )
     luckiest = np.sort(as_large[:-1].min(axis=1))
@@ -84,5 +82,5 @@ def _joint_thresholds(pivots: np.ndarray, observed: np.ndarray) -> tuple[np.ndar
     critical = ordered[draws - luckiest[int(LEVEL * (draws + 1)) - 1]]
     # Never ask for less than one test of a normal statistic would: few trades give few outcomes.
     normal = NormalDist()
-    alone = [normal.cdf(-value) for value in observed]
-    return np.maximum(critical, normal.inv_cdf(1 - LEVEL)), np.maximum(adjusted, alone)
+    alone = [2 * normal.cdf(-value) for value in observed]
+    return np.maximum(critical, normal.inv_cdf(1 - LEVEL / 2)), np.maximum(adjusted, alone)

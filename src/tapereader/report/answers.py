@@ -39,7 +39,8 @@ def answers(study: Study) -> list[Answer]:
             market.name,
             market.title,
             wording.cartpole_answer(market.scores),
-            "A check that the agents can learn, scored on Gymnasium's own CartPole-v1.",
+            "A check that the agents can learn, on Gymnasium's own CartPole-v1. Figures are the "
+            f"median seed's, and a mean return of {wording.SOLVED} solves it.",
             wording.cartpole_table(market),
         )
         for market in study.cartpoles
@@ -48,7 +49,7 @@ def answers(study: Study) -> list[Answer]:
 
 
 def markdown(study: Study) -> str:
-    parts = ["# Results", _escaped(wording.study_answer(study))]
+    parts = ["# Results", _escaped(" ".join(wording.study_answer(study)))]
     if study.markets:
         parts.append("Wealth starts at 10,000, and every figure is after costs.")
     for answer in answers(study):
@@ -75,7 +76,7 @@ def print_answers(study: Study, console: Console) -> None:
         for row in answer.table.cells:
             table.add_row(*(Text(_plain(c), TERMINAL_STYLES.get(c.outcome, "")) for c in row))
         console.print(Text.assemble("\n", (f"{answer.title}: ", "bold"), answer.sentence), table)
-    console.print(Text(f"\n{wording.study_answer(study)}", "bold"))
+    console.print(Text("\n".join(["", *wording.study_answer(study)]), "bold"))
 
 
 def _plain(cell: Cell) -> str:

@@ -1,5 +1,6 @@
 """Plotly traces and figures as plain dictionaries: its Python classes take seconds to build."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
@@ -30,7 +31,7 @@ def share_axis(title: str, **more: Any) -> Axis:
 
 def wealth_axis(title: str, curves: Iterable[np.ndarray]) -> Axis:
     values = np.concatenate(list(curves))
-    if values.max() > 4 * values.min() > 0:
+    if values.max() > 10 * values.min() > 0:
         return axis(f"{title}, log scale", ",.6~r", type="log", exponentformat="B")
     return axis(title, ",.0f", tickformat=",~r")
 
@@ -39,7 +40,7 @@ def time_axis(times: Sequence[str]) -> Axis:
     """Intraday bars are spaced evenly, or nights and weekends would fill the chart."""
     if len(times[0]) <= len("2000-01-01"):
         return {"type": "date", "hoverformat": "%Y-%m-%d"}
-    return {"type": "category", "nticks": 4, "tickangle": 0, "ticklabeloverflow": "hide past div"}
+    return {"type": "category", "nticks": 4, "tickangle": 0}
 
 
 def line(name: str, x: np.ndarray | list[str], y: np.ndarray, look: Look, **more: Any) -> Trace:
@@ -61,7 +62,7 @@ def band(
 ) -> list[Trace]:
     """Paler as it is drawn `among` more bands."""
     edge = {"x": x, "meta": name, "mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
-    colour = look.faded(0.2 / among**0.6)
+    colour = look.faded(0.2 / among**0.75)
     return [edge | {"y": low}, edge | {"y": high, "fill": "tonexty", "fillcolor": colour}]
 
 
@@ -86,13 +87,18 @@ def rows_figure(traces: Iterable[Trace], rows: Sequence[str], x: Axis, **layout:
     """A chart with a named row at each of y = 0, 1, 2 and so on, from the top."""
     y = {
         "tickvals": list(range(len(rows))),
-        "ticktext": [escape(row, quote=False) for row in rows],
+        "ticktext": [_wrapped(escape(row, quote=False)) for row in rows],
         "range": [len(rows) - 0.4, -0.9],
         "showgrid": False,
         "fixedrange": True,
     }
-    height = 85 + ROW_HEIGHT * len(rows)
+    height = 100 + ROW_HEIGHT * len(rows)
     return figure(traces, {"showgrid": True, **x}, y, height, hovermode="closest", **layout)
+
+
+def _wrapped(label: str) -> str:
+    """A long name on two lines, so that a phone has room for the chart beside it."""
+    return re.sub(r"(?=.{18})(.{8,14}[_ ])(.+)", r"\1<br>\2", label, count=1)
 
 
 def upright(x: float | str, label: str = "") -> dict[str, Any]:

@@ -59,7 +59,8 @@ def _wealth(markets: list[Scored[Trading]]) -> Figure | None:
     rows = -(-len(markets) // columns)
     names = dict.fromkeys(name for market in markets for name in market.scores.agents)
     names |= dict.fromkeys(market.scores.passive for market in markets)
-    legend_height = 0.2 * -(-len(names) // 5)
+    legend_columns = max(1, min(6, 135 // (max(map(len, names)) + 8)))
+    legend_height = 0.2 * -(-len(names) // legend_columns)
     height = (2.3 if columns == 3 else 3.2) * rows + 0.7 + legend_height
     figure = Figure(figsize=(10, height))
     # Margins are set by hand because Matplotlib's layout engines draw everything twice.
@@ -71,7 +72,9 @@ def _wealth(markets: list[Scored[Trading]]) -> Figure | None:
         axes = figure.add_subplot(grid[place])
         _wealth_panel(axes, market)
         lines |= {line.get_label(): line for line in axes.lines}
-    figure.legend([lines[name] for name in names], list(names), loc="lower center", ncols=5)
+    figure.legend(
+        [lines[name] for name in names], list(names), loc="lower center", ncols=legend_columns
+    )
     title = "Wealth in the test period, from 10,000 and after costs. Bands span the seeds."
     figure.text(0.065, 1 - 0.28 / height, title, size=10)
     return figure
@@ -93,7 +96,7 @@ def _wealth_panel(axes: Axes, market: Scored[Trading]) -> None:
         axes.set_yscale("log")
         axes.yaxis.set_minor_locator(NullLocator())
     else:
-        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short_money(value)))
     ends = axes.set_xticks([0, bars[-1]], [scores.times[0][:10], scores.times[-1][:10]])
     for tick, side in zip(ends, ("left", "right"), strict=True):
@@ -114,27 +117,29 @@ def _verdicts(markets: list[Scored[Trading]]) -> Figure | None:
     ]
     if not rows:
         return None
-    height = 0.21 * len(rows) + 1.1
+    titles = list(dict.fromkeys(market.title for market, *_ in rows))
+    height = 0.19 * (len(rows) + len(titles)) + 1.1
     figure = Figure(figsize=(10, height))
-    figure.subplots_adjust(0.31, 0.55 / height, 0.89, 1 - 0.4 / height)
-    axes = figure.add_subplot(ylim=(len(rows) - 0.4, -0.6), yticks=[])
+    figure.subplots_adjust(0.24, 0.55 / height, 0.89, 1 - 0.4 / height)
+    axes = figure.add_subplot(ylim=(len(rows) + len(titles) - 0.4, -0.6), yticks=[])
     across = blended_transform_factory(figure.transFigure, axes.transData)
-    for row, (market, name, verdict, interval) in enumerate(rows):
+    for place, (market, name, verdict, interval) in enumerate(rows):
+        row = place + titles.index(market.title) + 1
         colour, text = market.looks[name].colour, {"transform": across, "va": "center"}
         axes.plot([interval.low, interval.high], [row, row], color=colour, linewidth=2)
         axes.plot(verdict.difference, row, "D", color=colour, markersize=4.5)
-        axes.text(0.3, row, name, text, ha="right")
+        axes.text(0.025, row, name, text)
         weight = "bold" if verdict.outcome == "beats" else "normal"
         axes.text(0.905, row, wording.verdict(verdict.outcome).text, text, weight=weight)
-        if row == 0 or market is not rows[row - 1][0]:
-            axes.text(0.01, row, market.title, text, weight="bold")
-            axes.axhline(row - 0.5, color=PALE, linewidth=0.5)
+        if place == 0 or market is not rows[place - 1][0]:
+            axes.text(0.01, row - 1, market.title, text, weight="bold")
+            axes.axhline(row - 1.5, color=PALE, linewidth=0.5)
     axes.axvline(0, color=GREY, linewidth=1)
     axes.spines["left"].set_visible(False)
     axes.set_xlabel("Annual Sharpe ratio above the passive benchmark's, after costs")
     if np.abs(axes.get_xlim()).max() > 20:
         axes.set_xscale("symlog", linthresh=5, linscale=2)
-        axes.set_xticks([-100, -20, -5, -2, 0, 2, 5, 20, 100])
+        axes.set_xticks([-100, -20, -5, -2, -1, 0, 1, 2, 5, 20, 100])
         axes.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
         axes.autoscale(axis="x")
         axes.set_xlabel(f"{axes.get_xlabel()} (log scale beyond 5)")

@@ -64,7 +64,7 @@ def render(study: Study) -> str:
     charts = [list(s.views.values()) for one in chapters for s in one.sections if s.views]
     plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
     return environment.get_template("page.html").render(
-        headline=wording.study_answer(study),
+        headlines=wording.study_answer(study),
         answers=found.values(),
         chapters=chapters,
         charts=_chart_data(charts),

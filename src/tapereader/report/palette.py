@@ -27,7 +27,8 @@ class Look(NamedTuple):
 
 def choose_looks(params: Params) -> dict[str, Look]:
     """An agent takes the least used look that no agent on any of its markets has."""
-    greys = [Look(*pair) for pair in product(("#59626f", GREY, "#a3aab4"), DASHES[::-1])]
+    broken = ("dot", "dashdot", "longdash", "longdashdot")
+    greys = [Look(*pair) for pair in product((GREY, "#59626f", "#a3aab4"), broken)]
     others = [name for name in get_args(BaselineName) if name not in ("cash", "ucrp")]
     looks = dict(zip(others, greys, strict=False))
     looks |= {"cash": Look(PALE), "buy_and_hold": Look(INK), "ucrp": Look(INK, "dash")}

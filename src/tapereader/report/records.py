@@ -57,7 +57,6 @@ def _evidence(agent: Agent) -> dict[str, Any]:
             "max": float(seeds.values.max()),
         },
         "verdict": agent.verdict.outcome,
-        **({"p_value": agent.verdict.evidence.p_value} if agent.verdict.evidence else {}),
         "deflated_sharpe": agent.deflated_sharpe,
         **({"disguise": agent.disguise} if agent.disguise else {}),
     }

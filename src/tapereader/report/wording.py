@@ -8,6 +8,7 @@ from tapereader.report.study import Scored, Study
 
 SOLVED = 475
 """The mean return at which Gymnasium counts CartPole-v1 as solved."""
+BENCHMARKS = {"buy_and_hold": "buy-and-hold", "ucrp": "equal weights (ucrp)"}
 DISGUISES = {
     "cash": "cash",
     "buy_and_hold": "buy-and-hold",
@@ -21,6 +22,8 @@ def money(amount: float) -> str:
 
 
 def number(value: float, sign: str = "") -> str:
+    if value >= 10_000:
+        return "over 10,000"
     return f"{value:{sign}z.2f}" if abs(value) < 1000 else f"{value:{sign},.0f}"
 
 
@@ -47,8 +50,12 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def verdict(outcome: Outcome) -> Cell:
-    return Cell(outcome.replace("_", " "), outcome=outcome)
+def verdict(outcome: Outcome, aside: str = "") -> Cell:
+    return Cell(outcome.replace("_", " "), aside, outcome=outcome)
+
+
+def really(agent: Agent) -> str:
+    return f"really {DISGUISES[agent.disguise]}" if agent.disguise else ""
 
 
 def named(market: Scored[Trading | CartPole], name: str, aside: str = "") -> Cell:
@@ -72,7 +79,8 @@ def winners(scores: Trading) -> list[str]:
     return [name for name, agent in scores.agents.items() if agent.verdict.outcome == "beats"]
 
 
-def study_answer(study: Study) -> str:
+def study_answer(study: Study) -> list[str]:
+    """A sentence for the real markets and one for the simulated, where there are any."""
     tried = [market for market in study.markets if market.scores.agents]
     sentences = []
     for simulated, kind in ((False, "real"), (True, "simulated")):
@@ -87,34 +95,33 @@ def study_answer(study: Study) -> str:
         if markets:
             who = "An agent beats" if won else "No agent is shown to beat"
             sentences.append(f"{who} the passive benchmark on {where}.")
-    return " ".join(sentences) or "No agent traded in this study."
+    return sentences or ["No agent traded in this study."]
 
 
 def market_answer(scores: Trading) -> str:
     outcomes = {agent.verdict.outcome for agent in scores.agents.values()}
     if not outcomes:
         return "No agent was trained here, so only baselines are scored."
+    passive = BENCHMARKS[scores.passive]
     if won := winners(scores):
-        return f"{listed(won)} {'beats' if len(won) == 1 else 'beat'} {scores.passive}."
+        return f"{listed(won)} {'beats' if len(won) == 1 else 'beat'} {passive}."
     if outcomes == {"loses"}:
         who = listed(scores.agents) if len(scores.agents) == 1 else "Every agent"
-        return f"{who} loses to {scores.passive}."
-    return f"No evidence that any agent beats {scores.passive}."
+        return f"{who} loses to {passive}."
+    return f"No evidence that any agent beats {passive}."
 
 
 def cartpole_answer(scores: CartPole) -> str:
     solved = sum(agent.mean_return.median >= SOLVED for agent in scores.agents.values())
-    return (
-        f"The median seed solves CartPole (a mean return of {SOLVED}) for {solved} of "
-        f"{count(len(scores.agents), 'agent')}."
-    )
+    verb = "solves" if solved == 1 else "solve"
+    return f"{solved} of {count(len(scores.agents), 'agent')} {verb} CartPole."
 
 
 def setting(market: Scored[Trading]) -> str:
     scores, symbols = market.scores, market.scores.symbols
     assets = ", ".join(symbols) if len(symbols) <= 6 else count(len(symbols), "asset")
     return (
-        f"{assets}{' (simulated prices)' if market.simulated else ''}. Tested on "
+        f"{'Simulated prices' if market.simulated else assets}. Tested on "
         f"{count(scores.bars, 'bar')} from {scores.times[0][:10]} to {scores.times[-1][:10]}"
         + (f" in {len(scores.fold_starts)} walk-forward folds" * (len(scores.fold_starts) > 1))
         + f", paying {rate(market.settings.cost)} a trade."
@@ -130,28 +137,28 @@ def agent_answer(scores: Trading, name: str) -> str:
     if not agent.traded.metrics["final_wealth"]:
         return f"{name} lost everything."
     if evidence is None:
-        return f"{count(scores.bars, 'test bar')} are too few to judge {name}, whose {ratios}."
+        return f"The test is too short to judge {name}: its {ratios}."
     if outcome != "no_evidence":
         verb = "beats" if outcome == "beats" else "loses to"
-        return f"{name} {verb} {passive}: its {ratios}, a gap too wide to put down to luck."
+        return f"{name} {verb} {passive}: its {ratios}, a gap unlikely to be luck."
     if not agent.traded.metrics["exposure"]:
         return f"{name} never left cash, so it shows no edge over {passive}."
-    return f"No evidence that {name} beats {passive}: its {ratios}, a gap that luck could explain."
+    return f"{name} cannot be told apart from {passive}: its {ratios}."
 
 
 def agent_caveats(scores: Trading, agent: Agent) -> str:
     notes = []
     if agent.disguise:
-        notes.append(f"It is really {DISGUISES[agent.disguise]} in disguise.")
+        notes.append(f"It is {really(agent)} in disguise.")
     if agent.verdict.outcome == "beats" and agent.traded.metrics["sharpe"] < 0:
         notes.append("It still did worse than cash.")
-    if scores.best_classic != scores.passive:
+    if scores.best_classic != scores.passive and agent.verdict.evidence:
         verbs = {"beats": "beats", "loses": "loses to", "no_evidence": "is not shown to beat"}
         verb = verbs[agent.against_classic.outcome]
-        notes.append(f"It {verb} the best classic baseline, {scores.best_classic}.")
+        notes.append(f"It {verb} {scores.best_classic}, the best classic baseline.")
     if agent.verdict.outcome == "no_evidence" and agent.verdict.evidence:
         edge = number(agent.verdict.evidence.detectable)
-        notes.append(f"This much data could have detected an edge of {edge} in Sharpe ratio.")
+        notes.append(f"Only an edge of {edge} or more would reliably show in this much data.")
     return " ".join(notes)
 
 
@@ -160,9 +167,9 @@ def market_table(market: Scored[Trading]) -> Table:
     rows: list[Row] = []
     for name in featured(scores):
         figures, agent = scores.strategies[name].metrics, scores.agents.get(name)
-        outcome = verdict(agent.verdict.outcome) if agent else Cell(role(scores, name))
-        if agent and agent.disguise:
-            outcome = outcome._replace(aside=f"really {DISGUISES[agent.disguise]}")
+        outcome = (
+            verdict(agent.verdict.outcome, really(agent)) if agent else Cell(role(scores, name))
+        )
         wealth, sharpe = money(figures["final_wealth"]), number(figures["sharpe"])
         rows.append([named(market, name), outcome, wealth, sharpe])
     return Table(["Strategy", "Verdict", "Wealth", "Sharpe"], rows, text_columns=2)

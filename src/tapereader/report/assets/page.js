@@ -8,11 +8,11 @@ const template = {
     margin: { l: 10, r: 10, t: 24, b: 26 },
     showlegend: false,
     hovermode: "x unified",
-    hoverlabel: { bgcolor: "#fff", namelength: 40, font: { color: "#1c2430" } },
+    hoverlabel: { bgcolor: "#fff", namelength: -1, font: { color: "#1c2430" } },
     // On a phone a drag must scroll the page, until the zoom button is pressed.
     dragmode: touch ? false : "zoom",
     xaxis: { ...axis, showgrid: false, showline: true, linecolor: "#c9ced6", ticks: "outside", tickcolor: "#c9ced6" },
-    yaxis: axis,
+    yaxis: { ...axis, ticklabelstandoff: 5 },
   },
 };
 const config = {
@@ -25,16 +25,19 @@ const config = {
 function draw(element, view) {
   const { data, layout } = JSON.parse(JSON.stringify(view), (_, value) =>
     value?.shared === undefined ? value : arrays[value.shared]);
+  // Plotly would let the long labels of intraday times overlap.
+  layout.xaxis.nticks &&= Math.max(2, Math.floor(element.clientWidth / 170));
   const named = data.filter((trace) => trace.name);
   element.nextElementSibling.replaceChildren(...named.map((trace) => legendEntry(element, trace)));
   return Plotly.newPlot(element, data, { ...layout, template }, config);
 }
 
-function legendEntry(element, { meta, line }) {
+function legendEntry(element, { meta, line, marker }) {
   const button = document.createElement("button");
   const sample = document.createElement("i");
-  sample.style.borderTopColor = line.color;
-  sample.style.borderTopStyle = { solid: "solid", dot: "dotted" }[line.dash] ?? "dashed";
+  sample.textContent = { "triangle-up": "▲", "triangle-down": "▼" }[marker.symbol] ?? "";
+  sample.style.color = line.color;
+  if (!marker.symbol) sample.style.borderTopStyle = { solid: "solid", dot: "dotted" }[line.dash] ?? "dashed";
   button.append(sample, meta);
   button.ariaPressed = "true";
   button.onclick = () => {

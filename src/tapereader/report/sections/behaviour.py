@@ -32,6 +32,7 @@ def _trades(scores: Trading, agent: Agent) -> Figure:
     closes = scores.closes[made.symbol]
     listed = closes > 0
     traces = [charts.line(made.symbol, np.array(scores.times)[listed], closes[listed], Look(GREY))]
+    traces[0]["line"]["width"] = 1
     times = np.array(made.times, str)
     places = times if x["type"] == "date" else charts.snapped(made.times, scores.times)
     largest = np.abs(made.sizes).max(initial=0)
@@ -45,7 +46,7 @@ def _trades(scores: Trading, agent: Agent) -> Figure:
             charts.line(side, places[chosen], made.prices[chosen], Look(colour))
             | {
                 "mode": "markers",
-                "marker": marker | {"size": (3 + 7 * np.sqrt(sizes / largest)).round(1)},
+                "marker": marker | {"size": (4 + 8 * np.sqrt(sizes / largest)).round(1)},
                 "text": times[chosen],
                 "customdata": sizes,
                 "hovertemplate": f"%{{text}}<br>{side} %{{customdata:.1%}} of wealth at %{{y}}"
@@ -53,7 +54,7 @@ def _trades(scores: Trading, agent: Agent) -> Figure:
             }
         )
     if made.count > len(made.sizes):
-        x["title"] = {"text": f"The largest {len(made.sizes)} of {made.count:,} trades"}
+        x["title"] = {"text": f"The largest buys and sells of {made.count:,}"}
     y = charts.axis(escape(made.symbol, quote=False), ",.6~r")
     return charts.figure(traces, x, y, hovermode="closest")
 

@@ -51,7 +51,7 @@ def exploration(market: Scored[Trading | CartPole]) -> Section | None:
     if len(policies) < 2:
         lead = (
             f"Every Q agent here explores by {''.join(policies)}. To compare, add a run whose "
-            "agent has another `exploration`: greedy, epsilon_greedy or boltzmann."
+            "agent sets exploration to greedy, epsilon_greedy or boltzmann."
         )
         return Section("Exploration compared", lead) if policies else None
     traces, rows = [], list[str]()

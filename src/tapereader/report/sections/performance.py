@@ -12,13 +12,13 @@ from tapereader.report.wording import money, number, percent
 
 COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "final_wealth": ("Final wealth", money),
+    "sharpe": ("Sharpe", number),
     "annual_return": ("Annual return", percent),
     "volatility": ("Volatility", percent),
-    "sharpe": ("Sharpe", number),
     "sortino": ("Sortino", number),
     "calmar": ("Calmar", number),
     "max_drawdown": ("Worst drawdown", percent),
-    "turnover": ("Turnover a year", number),
+    "turnover": ("Turnover a year", lambda times: f"{times:,.1f}"),
     "exposure": ("Exposure", percent),
     "costs_paid": ("Costs paid", money),
     "alpha": ("Alpha", percent),

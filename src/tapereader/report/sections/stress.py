@@ -1,5 +1,7 @@
 """What is left at higher costs and with slower orders."""
 
+import numpy as np
+
 from tapereader.evaluation.results import Trading
 from tapereader.report import charts, wording
 from tapereader.report.blocks import Cell, Row, Section, Table
@@ -17,12 +19,16 @@ def cost_curve(market: Scored[Trading]) -> Section | None:
         charts.line(name, labels, wealth, market.looks[name], mode="lines+markers")
         for name, wealth in curves.items()
     ]
-    x = {"title": {"text": "Cost of a trade"}, "type": "category"}
+    x = {"title": {"text": "Cost of a trade"}, "type": "category", "tickangle": -45}
     y = charts.wealth_axis("Final wealth", (wealth[:1] for wealth in curves.values()))
+    if y.get("type") == "log":
+        # An agent that costs have ruined would flatten every other line.
+        highest = max(wealth.max() for wealth in curves.values())
+        y["range"] = np.log10([curves[scores.passive][0] / 5, highest * 1.5])
     paid = charts.upright(rate(market.settings.cost), "paid")
     return Section(
         "Wealth against cost",
-        "The same decisions, charged at other rates.",
+        "The same decisions, charged at other rates. The scale of costs is not even.",
         views={"": charts.figure(traces, x, y, shapes=[paid])},
         half=True,
     )
@@ -34,21 +40,20 @@ def stress_tests(market: Scored[Trading]) -> Section | None:
     def break_even(cost: float | None) -> Cell:
         if cost is None:
             return Cell(f"over {rate(scores.costs[-1])}")
-        return Cell(rate(cost)) if cost else Cell("none", "not ahead at no cost")
+        return Cell(rate(cost)) if cost else Cell("never ahead")
 
     rows: list[Row] = [
         (
-            named(market, name),
+            named(market, name, wording.really(agent)),
             break_even(agent.break_even_cost),
             *(
                 Cell(style(agent.delayed[key]), f"from {style(agent.traded.metrics[key])}")
                 for key, style in (("final_wealth", money), ("sharpe", number))
             ),
-            wording.DISGUISES.get(agent.disguise or "", "no"),
         )
         for name, agent in scores.agents.items()
     ]
-    header = ["Agent", "Break-even cost", "Wealth, a bar late", "Sharpe, a bar late", "Disguise"]
+    header = ["Agent", "Break-even cost", "Wealth, a bar late", "Sharpe, a bar late"]
     lead = (
         f"At the break-even cost an agent ends level with {scores.passive}. An edge that is gone "
         "when orders are placed one bar late depends on fast execution."

@@ -20,7 +20,12 @@ def verdicts(market: Scored[Trading]) -> Section | None:
         )
         for name, agent in scores.agents.items()
     ]
-    return Section("Verdicts", statements=statements) if statements else None
+    best = scores.baselines[scores.best_classic].metrics["sharpe"]
+    lead = (
+        f"The benchmark is {wording.BENCHMARKS[scores.passive]}. The best classic baseline turned "
+        f"out to be {scores.best_classic}, with a Sharpe ratio of {number(best)}."
+    )
+    return Section("Verdicts", lead, statements) if statements else None
 
 
 def edge(market: Scored[Trading]) -> Section | None:
@@ -39,13 +44,13 @@ def edge(market: Scored[Trading]) -> Section | None:
         rows.append((named(market, name), p_value, number(found.detectable), deflated))
     if not rows:
         return None
-    x = charts.axis(f"Sharpe ratio above {scores.passive}", ".2f", rangemode="tozero")
+    x = charts.axis("Edge in Sharpe ratio", ".2f", rangemode="tozero")
+    family = f" Intervals and p-values allow for all {len(rows)} agents." * (len(rows) > 1)
+    bar = f"the luckiest of {scores.trials:,} trials with no skill" if scores.trials > 1 else "zero"
     return Section(
         "Skill or luck",
-        "An agent beats the benchmark when its whole interval is above zero. Intervals and "
-        f"p-values allow for the {wording.count(len(rows), 'agent')} tried here. The deflated "
-        "Sharpe ratio is the confidence that it earns more than the luckiest of "
-        f"{wording.count(scores.trials, 'trial')} with no skill; 95% is convincing.",
+        f"An agent beats the benchmark when its whole 95% interval is above zero.{family} The "
+        f"deflated Sharpe ratio is the confidence that its true ratio is above {bar}.",
         views={"": charts.rows_figure(traces, list(scores.agents), x, shapes=[charts.upright(0)])},
         table=Table(["Agent", "p-value", "Detectable edge", "Deflated Sharpe"], rows),
         half=True,
@@ -98,15 +103,12 @@ def _seeds_section(
         (named(market, name), *(chance(name, rival) for rival in ends))
         for name in market.scores.agents
     ]
-    return Section(
-        "Seed by seed",
-        "Each dot is one seed on its own; the diamond is their interquartile mean, with its 95% "
-        "interval. The table gives the chance that a seed of the row's agent ends above one of "
-        "the column's, in this test period only.",
-        views=views,
-        table=Table(["Ends above", *ends], rows) if len(ends) > 1 else None,
-        half=len(ends) <= 5,
-    )
+    lead = "Each dot is one seed; the diamond is their interquartile mean, with its 95% interval."
+    table = None
+    if len(ends) > 1:
+        lead += " The table gives the chance that a seed of one agent ends above a rival's."
+        table = Table(["Ends above", *(name.replace("_", " ") for name in ends)], rows)
+    return Section("Seed by seed", lead, views=views, table=table, half=len(ends) <= 5)
 
 
 def _dots(
@@ -129,4 +131,5 @@ def _dots(
             },
             charts.estimate(row - 0.08, spread.mean, spread.interval, look, describe(spread)),
         ]
-    return charts.rows_figure(traces, list(spreads), x, shapes=[charts.upright(mark, label)])
+    x = x | {"title": {"text": f"{x['title']['text']}<br>Dotted: {label}"}}
+    return charts.rows_figure(traces, list(spreads), x, shapes=[charts.upright(mark)])

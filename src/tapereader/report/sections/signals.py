@@ -1,0 +1,62 @@
+"""What to hold next, and how the signals that were published before have fared."""
+
+from tapereader.evaluation.results import Trading
+from tapereader.report import wording
+from tapereader.report.blocks import Cell, Section, Table
+from tapereader.report.study import Scored
+from tapereader.report.wording import count, money, number, percent
+from tapereader.signals.wording import position
+
+
+def next_positions(market: Scored[Trading]) -> Section | None:
+    if market.signals is None or market.simulated:
+        return None
+    scores, rows = market.scores, []
+    for name in wording.featured(scores):
+        agent = scores.agents.get(name)
+        standing = wording.verdict(agent.verdict.outcome) if agent else wording.role(scores, name)
+        rows.append((wording.named(market, name), standing, position(market.signals.signals[name])))
+    lead = (
+        f"Chosen at the close of {market.signals.as_of}, the last bar of these prices, for the bar "
+        "after it. reports/signals.csv has every weight."
+    )
+    return Section("Next positions", lead, table=Table(["Strategy", "Verdict", "Hold"], rows, 3))
+
+
+def forward_record(market: Scored[Trading]) -> Section | None:
+    if market.signals is None:
+        return None
+    forward = market.signals.forward
+    lead = (
+        "Signals that were published before the prices that they are scored on existed, so this "
+        "record cannot have been overfitted. Each trades, with costs, at the first bar that began "
+        f"after it was published. Small print is {market.scores.passive} over the same bars."
+    )
+    if not forward.scores:
+        lead = (
+            "Nothing to score yet. `tapereader refresh` and `tapereader serve` log each signal "
+            "that they publish, and it is scored here once a later bar has come."
+        )
+    if forward.unscorable:
+        left_out = count(forward.unscorable, "signal")
+        lead += f" Left out: {left_out} in symbols that this market no longer has."
+    if not (forward.scores or forward.unscorable or market.signals.live):
+        return None
+    figures = {"final_wealth": money, "sharpe": number, "max_drawdown": percent}
+    rows = [
+        (
+            wording.named(market, name)
+            if name in market.scores.strategies
+            else Cell(name, "dropped"),
+            score.since,
+            f"{score.bars:,}",
+            Cell(f"{score.on_time:,}", f"and {score.late:,} late" * bool(score.late)),
+            *(
+                Cell(style(score.metrics[key]), style(score.passive_metrics[key]))
+                for key, style in figures.items()
+            ),
+        )
+        for name, score in forward.scores.items()
+    ]
+    header = ["Strategy", "Since", "Bars", "Signals on time", "Wealth", "Sharpe", "Worst drawdown"]
+    return Section("Forward record", lead, table=Table(header, rows, 2) if rows else None)
