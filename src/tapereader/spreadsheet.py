@@ -1,4 +1,4 @@
-"""Users' text in CSV cells. A spreadsheet runs a cell such as `=1+1` unless it is marked as text."""
+"""Users' text in CSV cells. A spreadsheet runs a cell such as `=1+1` unless marked as text."""
 
 import re
 

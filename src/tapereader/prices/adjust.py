@@ -8,8 +8,9 @@ import pandas as pd
 
 from tapereader.params.sources import SourceParams
 from tapereader.prices.findings import Findings
-from tapereader.prices.moves import on_days
+from tapereader.prices.moves import SPIKE, on_days
 from tapereader.prices.panel import PRICES
+from tapereader.prices.sessions import previous_close
 
 _EVIDENCE = ["adj_close", "adj_factor", "split", "past_split", "dividend", "reference"]
 ROUNDING = 5e-4
@@ -24,24 +25,12 @@ def adjust(bars: pd.DataFrame, settings: SourceParams, findings: Findings) -> pd
         latest = bars.groupby("symbol", observed=True)["adj_factor"].transform("last")
         given["adj_close"] = (bars["close"] * (bars["adj_factor"] / latest)).to_numpy()
     bars = _match_range_to_close(bars, findings)
-    nothing = np.full(len(bars), np.nan)
-
-    factor = given.get("adj_close", nothing) / bars["close"].to_numpy()
-    by_vendor = (
-        _anywhere(bars, ~np.isnan(factor)) if "adj_close" in given else np.zeros(len(bars), bool)
-    )
-    if by_vendor.any():
-        factor = pd.Series(factor, bars.index).groupby(bars["symbol"], observed=True).ffill()
-        factor = factor.groupby(bars["symbol"], observed=True).bfill().fillna(1).to_numpy()
-        close = np.where(np.isnan(given["adj_close"]), bars["close"] * factor, given["adj_close"])
-        shares = _shown(bars, given.get("split", nothing), 0)
-        volume = bars["volume"] * _later_product(bars, np.where(by_vendor, shares, 1))
-        bars = _scaled(bars, factor, close).assign(
-            volume=bars.get("adj_volume", volume).fillna(volume)
-        )
-
+    settled = bars["adjusted"].to_numpy()
+    if "adj_close" in given:
+        by_vendor = _anywhere(bars, ~np.isnan(given["adj_close"]))
+        bars = _follow_adjusted_close(bars, given, by_vendor, findings)
+        settled = settled | by_vendor
     # yfinance lists splits and dividends that its prices already allow for.
-    settled = by_vendor | bars["adjusted"].to_numpy()
     if "past_split" in given:
         settled = settled | _anywhere(bars, ~np.isnan(given["past_split"]))
     if given.keys() & {"split", "dividend", "reference"} and not settings.adjusted:
@@ -51,10 +40,37 @@ def adjust(bars: pd.DataFrame, settings: SourceParams, findings: Findings) -> pd
     return bars.assign(adjusted=settled)
 
 
+def _follow_adjusted_close(
+    bars: pd.DataFrame, given: dict[str, np.ndarray], by_vendor: np.ndarray, findings: Findings
+) -> pd.DataFrame:
+    ratio = given["adj_close"] / bars["close"]
+    if (holes := ratio.isna()).any():
+        ratio = ratio.groupby(bars["symbol"], observed=True).ffill()
+        ratio = ratio.groupby(bars["symbol"], observed=True).bfill().fillna(1)
+    factor = ratio.to_numpy()
+    _check_agreement(bars, factor, findings)
+    volume = bars["volume"]
+    if "split" in given:
+        volume = volume * _later_product(
+            bars, np.where(by_vendor, _shown(bars, given["split"], 0), 1)
+        )
+    close = np.where(holes, bars["close"] * factor, given["adj_close"])
+    return _scaled(bars, factor, close).assign(volume=bars.get("adj_volume", volume).fillna(volume))
+
+
+def _check_agreement(bars: pd.DataFrame, factor: np.ndarray, findings: Findings) -> None:
+    """A spike in the raw prices alone leaves the adjusted ones whole, but is worth knowing of."""
+    change = np.diff(np.log(factor), prepend=np.nan)
+    change[np.isnan(previous_close(bars))] = 0
+    leaps = np.sign(change) * (np.abs(change) > np.log(SPIKE))
+    message = "a spike: the close and the adjusted close disagree here. The adjusted one is used."
+    findings.flag("warning", "spike", bars[leaps * np.roll(leaps, -1) < 0], message)
+
+
 def _apply_recorded(
     bars: pd.DataFrame, given: dict[str, np.ndarray], open_to_it: np.ndarray, findings: Findings
 ) -> pd.DataFrame:
-    nothing, before = np.full(len(bars), np.nan), _previous_close(bars)
+    nothing, before = np.full(len(bars), np.nan), previous_close(bars)
     shares = np.where(open_to_it, _shown(bars, given.get("split", nothing), 0), 1)
     kept = 1 - np.nan_to_num(given.get("dividend", nothing) * shares / before)
     if not given.keys() & {"split", "dividend"}:
@@ -78,7 +94,7 @@ def _kept_by_reference(bars: pd.DataFrame, ratio: np.ndarray) -> np.ndarray:
 
 
 def _apply_declared(bars: pd.DataFrame, settings: SourceParams, findings: Findings) -> pd.DataFrame:
-    ratios, before = np.ones(len(bars)), _previous_close(bars)
+    ratios, before = np.ones(len(bars)), previous_close(bars)
     for split in settings.splits:
         # A split dated on a holiday takes effect at the next bar.
         later = np.flatnonzero(on_days(bars, split, findings, onward=True))
@@ -91,7 +107,8 @@ def _apply_declared(bars: pd.DataFrame, settings: SourceParams, findings: Findin
         bars.assign(ratio=ratios, before=before)[shares != ratios],
         lambda row: (
             f"a split of {row.ratio:g} for 1 is declared, but the price goes from "
-            f"{row.before:g} to {row.open:g}. Date it by the first bar at the new price, or remove it "
+            f"{row.before:g} to {row.open:g}. Date it by the first bar at the new price, "
+            "or remove it "
             "from `splits` if the prices already allow for it."
         ),
     )
@@ -103,7 +120,7 @@ def _apply_declared(bars: pd.DataFrame, settings: SourceParams, findings: Findin
 def _shown(bars: pd.DataFrame, ratios: np.ndarray, trusted: float) -> np.ndarray:
     """The split ratios that the prices bear out, and 1 elsewhere."""
     claimed = np.log(np.where(ratios > 0, ratios, 1))
-    seen = np.log(_previous_close(bars) / bars["open"].to_numpy())
+    seen = np.log(previous_close(bars) / bars["open"].to_numpy())
     is_shown = (np.abs(seen - claimed) < np.abs(seen)) | (np.abs(claimed) < trusted)
     return np.where(is_shown & (ratios > 0), ratios, 1)
 
@@ -129,10 +146,6 @@ def _later_product(bars: pd.DataFrame, values: np.ndarray) -> np.ndarray:
     return pd.Series(following[::-1]).groupby(symbol[::-1]).cumprod().to_numpy()[::-1]
 
 
-def _previous_close(bars: pd.DataFrame) -> np.ndarray:
-    return bars.groupby("symbol", observed=True)["close"].shift().to_numpy()
-
-
 def _anywhere(bars: pd.DataFrame, holds: np.ndarray) -> np.ndarray:
     symbol = bars["symbol"].array.codes
     return (np.bincount(symbol, holds) > 0)[symbol]
@@ -140,6 +153,8 @@ def _anywhere(bars: pd.DataFrame, holds: np.ndarray) -> np.ndarray:
 
 def _match_range_to_close(bars: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     """Bring open, high and low into line where only the close was adjusted."""
+    if bars["close"].between(bars["low"], bars["high"]).all():
+        return bars
     most, least = (bars["close"] / bars[name] for name in ("low", "high"))
     below, above = most < 1 - ROUNDING, least > 1 + ROUNDING
     if below.sum() + above.sum() < 3:
@@ -154,9 +169,9 @@ def _match_range_to_close(bars: pd.DataFrame, findings: Findings) -> pd.DataFram
     if not affected.any():
         return bars
     factor = np.ones(len(bars))
-    for rows in bars[affected].groupby("symbol", observed=True).indices.values():
-        rows = np.flatnonzero(affected)[rows]
-        factor[rows] = _running_factor(least.to_numpy()[rows], most.to_numpy()[rows])
+    for rows in bars.groupby("symbol", observed=True).indices.values():
+        if affected[rows[0]]:
+            factor[rows] = _running_factor(least.to_numpy()[rows], most.to_numpy()[rows])
     findings.flag(
         "warning",
         "only_close_adjusted",

@@ -43,7 +43,7 @@ def clean(
     accepted = np.zeros(len(written), bool)
     for move in settings.accept:
         accepted |= on_days(written, move, findings)
-    known = written["adjusted"] if "adjusted" in written else False
+    known = written.get("adjusted", False)
     doubt: Severity = "warning" if raw else "fatal"
     # Under `raw`, changes that the caller will not get are not reported.
     changes = Findings() if raw else findings

@@ -11,13 +11,14 @@ from tapereader.params.sources import Columns
 # Spelt as `plain` leaves them. Where a table has two names of one field, the earlier wins.
 HEADINGS = {
     "timestamp": "datetime date tradedate tradingdate tradingday dt timestamp opentime dateutc "
-    "datetimeutc gmttime localtime timeutc date1 dtyyyymmdd fecha datum data дата 日期 交易日期 "
+    "datetimeutc gmttime localtime timeutc date1 dtyyyymmdd fecha datum data дата "
+    "日期 交易日期 "
     "日付 날짜 일자 tarih tanggal dates unix unixtimestamp snappedat timeopen day month week period",
     "time": "time hora uhrzeit zeit heure czas время 时间 時間 交易时间",
     "symbol": "symbol ticker tic tscode code stockcode symbols tickers instrument asset stock "
     "pair 代码 股票代码 证券代码 permno name",
     "open": "open openprice opening openingprice apertura abertura eroffnung erster eroffnungskurs "
-    "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가 acılıs pembukaan",
+    "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가  pembukaan",
     "high": "high highprice highest max maximo maxima massimo hoch tageshoch haut plushaut "
     "najwyzszy макс 最高 最高价 高値 고가 yuksek tertinggi",
     "low": "low lowprice lowest min minimo minima tief tagestief bas plusbas najnizszy мин "

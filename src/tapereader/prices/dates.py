@@ -50,9 +50,8 @@ def parse_dates(column: pd.Series, name: str, date_format: str | None = None) ->
         times = Times(_by_pattern(column, date_format))
     else:
         times = _from_text(pc.utf8_trim(as_text(column), " \t\xa0\"'"), name, date_format)
-    return times._replace(
-        wall=np.where((times.wall > EARLIEST) & (times.wall < LATEST), times.wall, NAT)
-    )
+    absurd = (times.wall < EARLIEST) | (times.wall > LATEST)
+    return times._replace(wall=np.where(absurd, NAT, times.wall)) if absurd.any() else times
 
 
 def parse_clock(column: pd.Series) -> np.ndarray:

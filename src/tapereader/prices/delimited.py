@@ -11,6 +11,55 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tapereader.errors import TapereaderError
+from tapereader.prices.columns import field_of
+
+PLAIN_FROM_BYTES = 1 << 20
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
+_DECIMAL = re.compile(r"(-?\d+(\.\d+)?(e-?\d+)?|null)?")
+
+
+def count_lines(data: bytes) -> int:
+    codes, end = np.frombuffer(data, np.uint8), ord("\n" if b"\n" in data[: 1 << 20] else "\r")
+    size = 1 << 16
+    return sum(np.count_nonzero(codes[at : at + size] == end) for at in range(0, len(codes), size))
+
+
+def read_plain_rows(
+    body: memoryview, header: list[str], sample: list[list[str]], first_row: int
+) -> pd.DataFrame | None:
+    """A large, regular CSV straight into numbers and times, or None if any row needs care."""
+    if len(body) < PLAIN_FROM_BYTES or re.search(b'"', body):
+        return None
+    if {len(row) for row in sample[:-1]} != {len(header)}:
+        return None
+    columns = zip(header, zip(*sample[:-1], strict=True), strict=True)
+    types = {str(at): _plain_type(heading, cells) for at, (heading, cells) in enumerate(columns)}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=list(types)),
+            pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=["", "null"], check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    cells = table.to_pandas(split_blocks=True, self_destruct=True).set_axis(
+        range(len(header)), axis=1
+    )
+    return cells.set_axis(pd.RangeIndex(first_row, first_row + len(cells)))
+
+
+def _plain_type(heading: str, cells: tuple[str, ...]) -> pa.DataType:
+    if all(map(_STAMP.fullmatch, cells)):
+        return pa.timestamp("us")
+    field = field_of(heading)
+    # Whole numbers may be codes or dates, whose leading zeros count.
+    is_amount = field not in ("symbol", "time", "timestamp", "split") and (
+        field or any("." in cell for cell in cells)
+    )
+    return pa.float64() if is_amount and all(map(_DECIMAL.fullmatch, cells)) else pa.large_string()
 
 
 def read_rows(

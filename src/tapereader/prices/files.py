@@ -63,9 +63,10 @@ def contents(path: Path, symbols: Sequence[str] = ()) -> Iterator[tuple[str, byt
         try:
             if suffix == ".zip":
                 yield from _members(zipfile.ZipFile(file), path.name, symbols)
-            else:
-                stream = PACKED[suffix](file) if suffix in PACKED else file
-                yield path.name, _within_limit(stream, path.name)
+            elif suffix in PACKED:
+                yield path.name, _within_limit(PACKED[suffix](file), path.name)
+            else:  # A pipe has no size to check beforehand.
+                yield path.name, file.read() if path.is_file() else _within_limit(file, path.name)
         except _DAMAGED as error:
             raise TapereaderError(f"{path.name} cannot be unpacked: {error}.") from None
 

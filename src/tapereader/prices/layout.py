@@ -44,6 +44,9 @@ def find_layout(table: Table, stated: Columns) -> Layout:
     fields = find_fields(table.header, stated, table.name)
     date, clock = _time_columns(table, fields)
     others = [at for at in range(len(table.header)) if at not in (date, clock)]
+    fields = {
+        field: own for field, every in fields.items() if (own := [at for at in every if at != date])
+    }
 
     blocks: dict[str | None, Fields] = {}
     if labels:
@@ -76,7 +79,8 @@ def refuse_unnamed_bars(name: str, closes: dict[str, np.ndarray]) -> None:
     touches = (values[:, None] <= 1.002 * values).mean(axis=2) > 0.03
     for high, low in np.argwhere(at_least & ~at_least.T):
         between = at_least[high] & at_least[:, low] & touches[high] & touches[:, low]
-        if between.sum() - between[[high, low]].sum() >= 2:
+        between &= ~at_least[:, high] & ~at_least[low]
+        if between.sum() >= 2:
             raise TapereaderError(
                 f"{name}: '{names[high]}' and '{names[low]}' look like one asset's high and low, "
                 f"but the headings are not known. {MEND}"
@@ -112,11 +116,13 @@ def _usual_header(table: Table) -> list[str]:
 
 def _symbol_level(table: Table) -> tuple[Table, list[str | None]]:
     """Find each column's symbol in a second header row, as yfinance writes, or in its heading."""
+    if "symbol" in map(field_of, table.header[1:]):
+        return table, []
     for headings, symbols, cells in _second_levels(table):
         fields = [field_of(heading) for heading in headings]
         priced = {symbols[at] for at, field in enumerate(fields) if field in _VALUES}
         closed = {symbols[at] for at, field in enumerate(fields) if field in _CLOSES}
-        if closed and closed == priced and "" not in closed:
+        if closed and closed == priced and all(map(plain, closed)):
             labels = [symbol if symbol in closed else None for symbol in symbols]
             return replace(table, header=headings, cells=cells), labels
     return table, []
@@ -128,28 +134,28 @@ def _second_levels(table: Table) -> Iterator[tuple[list[str], list[str], pd.Data
     if not table.separator:
         yield header, above, cells
     elif len(cells):
-        below = [unescape(cell.strip()) for cell in cells.iloc[0]]
+        below = [unescape(str(cell).strip()) for cell in cells.iloc[0]]
         # The first cell of each row is that level's name, such as `Price` or `Ticker`.
         unlabelled = ["" if plain(header[0]) == "price" else header[0], *header[1:]]
         is_text = not any(looks_like_date(cell) or _NUMBER.fullmatch(cell) for cell in below)
-        if field_of(below[0]) == "symbol" or (is_text and not below[0]):
-            yield _filled(unlabelled), below, _without_index_name(cells.iloc[1:])
+        if field_of(below[0]) == "symbol" or (is_text and not (below[0] and unlabelled[0])):
+            yield _filled(unlabelled, below), below, _without_index_name(cells.iloc[1:])
         if not unlabelled[0] and (not above[0] or field_of(above[0]) == "symbol"):
-            yield unlabelled, _filled(above), _without_index_name(cells)
+            yield unlabelled, _filled(above, header), _without_index_name(cells)
     if not _CLOSES & set(map(field_of, header)):
         pairs = [split_heading(heading) or (heading, "") for heading in header]
         yield [field for field, _ in pairs], [symbol for _, symbol in pairs], cells
 
 
 def _without_index_name(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.iloc[1:] if len(cells) and field_of(cells.iat[0, 0]) == "timestamp" else cells
+    return cells.iloc[1:] if len(cells) and field_of(str(cells.iat[0, 0])) == "timestamp" else cells
 
 
-def _filled(row: list[str]) -> list[str]:
+def _filled(row: list[str], lower: list[str]) -> list[str]:
     """A spreadsheet merges an upper row's repeats, which leaves only the first of each."""
     filled = row[:2]
-    for cell in row[2:]:
-        filled.append(cell or filled[-1])
+    for cell, under in zip(row[2:], lower[2:], strict=True):
+        filled.append(cell or (under and filled[-1]))
     return filled
 
 
@@ -163,7 +169,11 @@ def _time_columns(table: Table, fields: Fields) -> tuple[int, int | None]:
     if dates or clocks:
         return [*dates, *clocks][0], clocks[0] if dates and clocks else None
     for at in unnamed:
-        if field_of(table.header[at]) not in _VALUES and _holds_dates(table.cells[at]):
+        # yfinance leaves the name of a header level, `Price`, over the dates.
+        is_value = field_of(table.header[at]) in _VALUES and (
+            at or plain(table.header[0]) != "price"
+        )
+        if not is_value and _holds_dates(table.cells[at]):
             return at, None
     raise TapereaderError(
         f"{table.name} has no column of dates among {_listed(table)}. "

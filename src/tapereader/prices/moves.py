@@ -9,7 +9,8 @@ import pandas as pd
 from tapereader.errors import suggest
 from tapereader.params.sources import Move
 from tapereader.prices.findings import Findings, Severity
-from tapereader.prices.sessions import DAILY, daily_bars, spacing
+from tapereader.prices.panel import PRICES
+from tapereader.prices.sessions import DAILY, daily_bars, previous_close, spacing, symbol_starts
 
 SPIKE = 4.5
 """Fivefold, less what the market itself may move in the same bar."""
@@ -41,9 +42,12 @@ def on_days(bars: pd.DataFrame, move: Move, findings: Findings, onward: bool = F
 
 def check_moves(bars: pd.DataFrame, findings: Findings, doubt: Severity, stated: bool) -> None:
     """`doubt` is the severity of what the user may overrule. `stated` is `adjusted: true`."""
+    if _is_calm(bars):
+        return
     spiked = _check_spikes(bars, findings, doubt)
-    bars = bars[~spiked] if spiked.any() else bars
-    before = bars.groupby("symbol", observed=True)["close"].shift()
+    if (bars := bars[~spiked]).empty:
+        return
+    before = pd.Series(previous_close(bars), bars.index)
     large = (_fold(bars["close"] / before) > LARGE_MOVE) | (
         _fold(bars["open"] / before) > LARGE_MOVE
     )
@@ -56,23 +60,38 @@ def check_moves(bars: pd.DataFrame, findings: Findings, doubt: Severity, stated:
         before.isna().shift(fill_value=False) | before.isna().shift(-1, fill_value=True)
     ]
     size = _fold(moves["close"] / moves["before"])
-    unproven = ~is_split & ((size > WRONG_UNIT) | ((size > SPIKE) & moves.index.isin(ends)))
+
     excused = moves["adjusted"] & ~moves["beyond_doubt"].eq(True)
     stops = is_split & ~excused & (not stated)
+    # At either end of the prices, a spike has no chance to come back.
+    unproven = ~stops & ((size > WRONG_UNIT) | ((size > SPIKE) & moves.index.isin(ends)))
 
     findings.flag(doubt, "split", moves[stops], _split_message)
     findings.flag(
         doubt,
         "spike",
-        moves[unproven | (~stops & (size > WRONG_UNIT))],
+        moves[unproven],
         lambda row: f"{_change(row)}, like a bad price or a change of unit. {_mend(row)}",
     )
     findings.flag(
         "warning",
         "large_move",
-        moves[~stops & ~unproven & (size <= WRONG_UNIT)],
+        moves[~stops & ~unproven],
         lambda row: f"{_change(row)}. It was taken as real.",
     )
+
+
+def _is_calm(bars: pd.DataFrame) -> bool:
+    """Whether every price is near the close before it, as in most files."""
+    close, firsts = bars["close"].to_numpy(), np.flatnonzero(symbol_starts(bars))
+    change = np.empty(len(bars))
+    for name in PRICES:
+        price = bars[name].to_numpy()
+        np.divide(price[1:], close[:-1], out=change[1:])
+        change[firsts] = price[firsts] / close[firsts]
+        if change.max() > LARGE_MOVE or change.min() < 1 / LARGE_MOVE:
+            return False
+    return True
 
 
 def _fold(ratio: Any) -> Any:
@@ -82,8 +101,8 @@ def _fold(ratio: Any) -> Any:
 def _check_spikes(bars: pd.DataFrame, findings: Findings, doubt: Severity) -> np.ndarray:
     """Report prices that leap fivefold and come back, and return their rows."""
     close, symbol = bars["close"].to_numpy(), bars["symbol"].array.codes
-    before = np.where(symbol == np.roll(symbol, 1), np.roll(close, 1), close)
-    before[0] = close[0]
+    before = previous_close(bars)
+    before = np.where(np.isnan(before), close, before)
     spiked, starts = np.zeros(len(bars), bool), np.zeros(len(bars), bool)
     for at in np.flatnonzero(_fold(close / before) > SPIKE):
         if spiked[at - 1]:
@@ -122,7 +141,7 @@ def _judge(bars: pd.DataFrame) -> pd.DataFrame:
     """
     days = daily_bars(bars)
     symbol = days["symbol"]
-    before = days["close"].groupby(symbol, observed=True).shift()
+    before = previous_close(days)
     facts = pd.DataFrame(
         {
             "move": np.log(days["close"] / before).abs(),
@@ -141,6 +160,9 @@ def _judge(bars: pd.DataFrame) -> pd.DataFrame:
     miss = np.abs(np.log(_fold(ratio) / nearest))
     slack = (4 * usual["move"]).clip(0.04, 0.1).where(has_range, 0.1).fillna(0.1)
     is_round = (_fold(ratio) > LARGE_MOVE) & ((miss < slack) | (_fold(ratio) > ANY_RATIO))
+
+    # Hardly anyone splits 2:3, while many a share opens up by half.
+    is_round &= ~has_range | (ratio > 1) | (nearest > 1.5)
 
     turnover = facts["volume"] / usual["volume"] / ratio.clip(lower=1)
     width = facts["range"] / usual["range"]

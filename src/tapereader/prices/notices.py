@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.prices.findings import Findings, moment
-from tapereader.prices.sessions import INTRADAY, day_starts, steps
+from tapereader.prices.sessions import INTRADAY, day_starts, previous_close, steps, symbol_starts
 
 LONG_WEEKEND = pd.Timedelta(days=5)
 FROZEN_BARS = 10
@@ -13,24 +13,24 @@ LIMIT_ROUNDING = 0.005
 
 def give_notices(bars: pd.DataFrame, findings: Findings, price_limit: float | None) -> None:
     """Look over bars sorted by symbol and time. Nothing is changed."""
-    step = steps(bars)
-    first = step.isna().to_numpy()
-    _gaps(bars, step, findings)
+    first = symbol_starts(bars)
+    _gaps(bars, findings)
     _frozen(bars, first, findings)
     if first.sum() > 1:
         _histories(bars, first, findings)
     if price_limit:
-        _limit_breaches(bars, first, price_limit, findings)
+        _limit_breaches(bars, price_limit, findings)
 
 
-def _gaps(bars: pd.DataFrame, step: pd.Series, findings: Findings) -> None:
-    if pd.isna(usual := step.median()):
+def _gaps(bars: pd.DataFrame, findings: Findings) -> None:
+    step = steps(bars)
+    if pd.isna(usual := step.iloc[:: 1 + len(step) // 50_000].median()):
         return
     is_gap = (step > max(LONG_WEEKEND, 1.6 * usual)).to_numpy(copy=True)
-    if usual < INTRADAY:
+    if usual < INTRADAY and (is_pause := (step > 5 * usual).to_numpy()).any():
         # A pause at the same time on most days is a lunch break.
         starts = day_starts(bars)
-        paused = np.flatnonzero((step > 5 * usual).to_numpy() & ~starts)
+        paused = np.flatnonzero(is_pause & ~starts)
         resumed = bars["timestamp"].iloc[paused]
         clock = resumed - resumed.dt.normalize()
         per_symbol = starts.sum() / step.isna().sum()
@@ -45,7 +45,10 @@ def _gaps(bars: pd.DataFrame, step: pd.Series, findings: Findings) -> None:
 
 def _frozen(bars: pd.DataFrame, first: np.ndarray, findings: Findings) -> None:
     close = bars["close"].to_numpy()
-    starts = np.flatnonzero(first | (close != np.roll(close, 1)))
+    changed = first | np.r_[True, close[1:] != close[:-1]]
+    if len(bars) - changed.sum() < FROZEN_BARS - 1:
+        return
+    starts = np.flatnonzero(changed)
     lengths = np.diff(starts, append=len(bars))
     long = lengths >= FROZEN_BARS
     findings.flag(
@@ -80,12 +83,10 @@ def _histories(bars: pd.DataFrame, first: np.ndarray, findings: Findings) -> Non
     )
 
 
-def _limit_breaches(
-    bars: pd.DataFrame, first: np.ndarray, limit: float, findings: Findings
-) -> None:
+def _limit_breaches(bars: pd.DataFrame, limit: float, findings: Findings) -> None:
     starts = day_starts(bars)
     day = starts.cumsum() - 1
-    reference = np.where(first, np.nan, np.roll(bars["close"], 1))[starts][day]
+    reference = previous_close(bars)[starts][day]
     move = bars["close"].to_numpy() / reference - 1
     breached = np.flatnonzero(np.abs(move) > limit + LIMIT_ROUNDING)
     once_a_day = breached[np.unique(day[breached], return_index=True)[1]]

@@ -48,7 +48,8 @@ def parse_numbers(
 
 def as_text(column: pd.Series) -> pa.Array:
     text = pa.array(column.astype("str"), pa.large_string())
-    return (text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text).fill_null("")
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    return text.fill_null("") if text.null_count else text
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -73,7 +74,8 @@ def _tidy(text: pa.Array) -> pa.Array:
     """Digits, marks and an exponent, with the decoration gone."""
     if not matches(text, r"[^\d.,]").any():
         return text
-    text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), _DECORATION, "")
+    text = pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC"))
+    text = pc.replace_substring_regex(text, _DECORATION, "")
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     if matches(text, r"[^\d.,-]").any():
         text = pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")

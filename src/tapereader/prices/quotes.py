@@ -6,6 +6,7 @@ made no sense, so that validation can report it with everything else.
 """
 
 from collections.abc import Callable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,11 @@ def table_quotes(
     if len(blocks) > 1 and not any(layout.labels):
         closes = {str(symbol): numbers[block["close"][0]] for symbol, block in blocks.items()}
         refuse_unnamed_bars(table.name, closes)
+        # A column without one number holds remarks, and is no asset.
+        numbers = {
+            at: own if np.isfinite(own).any() else np.full(len(own), np.nan)
+            for at, own in numbers.items()
+        }
 
     shared = {"timestamp": times.wall[dated], "row": cells.index.to_numpy()}
     if times.offset is not None:
@@ -68,8 +74,9 @@ def table_quotes(
     else:
         quotes = _stacked(parts, list(blocks), several=len(layout.blocks) > 1)
     if not dated.all():
-        quotes = pd.concat([quotes, _undated(layout, dated, positions)], ignore_index=True)
-    quotes["symbol"] = quotes["symbol"].astype("category")
+        undated = _undated(layout, dated, positions)
+        undated["symbol"] = pd.Series(None, undated.index, quotes["symbol"].dtype)
+        quotes = pd.concat([quotes, undated], ignore_index=True)
     quotes["file"] = pd.Categorical.from_codes(np.zeros(len(quotes), np.int8), [table.name])
     return quotes
 
@@ -166,15 +173,18 @@ def _long(
     if "symbol" in fields:
         coded = as_text(cells[fields["symbol"][0]]).dictionary_encode()
         codes = np.asarray(coded.indices)
-        names = [unescape(name.strip(' \t\xa0"')) for name in coded.dictionary.to_pylist()]
+        names = [
+            unescape(normalize("NFKC", name).strip(' \t"')) for name in coded.dictionary.to_pylist()
+        ]
     if len(named := set(names) - {""}) < 2:
         names = [min(named, default=own_symbol)] * len(names)
     merged, symbols = pd.factorize(np.array([name or None for name in names], object))
-    quotes["symbol"] = pd.Categorical.from_codes(merged[codes], symbols)
-    if (nameless := merged[codes] < 0).any():
+    places = merged.astype(np.min_scalar_type(-len(names) - 1)).take(codes)
+    quotes["symbol"] = pd.Categorical.from_codes(places, symbols)
+    if (nameless := places < 0).any():
         quotes.loc[nameless & quotes["close"].notna(), "unread"] = "the symbol is missing"
 
-    keep = np.array([not name or wanted(name) for name in names])[codes]
+    keep = np.array([not name or wanted(name) for name in names]).take(codes)
     if "series" in fields:  # India's NSE lists block deals and bonds under the share's symbol.
         equity = (
             cells[fields["series"][0]].astype("str").str.strip().str.upper().isin(EQUITY_SERIES)
@@ -183,7 +193,9 @@ def _long(
             equity.to_numpy()
             | ~quotes["symbol"].isin(quotes["symbol"][equity.to_numpy()].unique()).to_numpy()
         )
-    return quotes if keep.all() else quotes[keep]
+    if keep.all():
+        return quotes
+    return quotes[keep].assign(symbol=lambda kept: kept["symbol"].cat.remove_unused_categories())
 
 
 def _stacked(parts: list[Columns], symbols: list[str | None], several: bool) -> pd.DataFrame:
@@ -213,7 +225,7 @@ def _undated(layout: Layout, dated: np.ndarray, positions: list[int]) -> pd.Data
     date = texts.pop(layout.date)
     filled = np.any([matches(text, ".") for text in (date, *texts.values())], axis=0)
     priced = np.any([matches(text, r"^\W{0,3}\d[\d.,]*\w?$") for text in texts.values()], axis=0)
-    is_total = matches(date, r"^\pL\D*$") & (cells.index > layout.table.cells.index[dated].max())
+    is_total = matches(date, r"^\D*$") & (cells.index > layout.table.cells.index[dated].max())
     when = pd.Series(date.to_pylist(), dtype="str").str[:40]
     if layout.clock is not None:
         when += " " + cells[layout.clock].astype("str").fillna("").str[:40].to_numpy()

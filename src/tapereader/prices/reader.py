@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
@@ -96,12 +97,12 @@ def _joined(parts: list[pd.DataFrame], spellings: dict[str, str]) -> pd.DataFram
         for label in _LABELS
     }
     quotes = pd.concat(parts, ignore_index=True)
-    symbol = labels["symbol"].remove_unused_categories()
+    symbol = labels["symbol"]
     codes, names = pd.factorize(
         pd.Index([spellings[name.casefold()] for name in symbol.categories], dtype="str"), sort=True
     )
     quotes["symbol"] = pd.Categorical.from_codes(
-        pd.Series([*codes, -1]).to_numpy()[symbol.codes], names
+        np.array([*codes, -1], symbol.codes.dtype).take(symbol.codes), names
     )
     quotes["file"] = labels["file"]
     if "unread" in quotes:

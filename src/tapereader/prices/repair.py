@@ -51,7 +51,9 @@ def put_in_order(quotes: pd.DataFrame, findings: Findings) -> pd.DataFrame:
 def fill_from_close(bars: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     """The close stands in for a price that a bar lacks, and an impossible volume is unknown."""
     lacking = bars[list(PRICES[:3])].isna()
-    if lacking.any(axis=None):
+    if lacking.all(axis=None):
+        bars = bars.assign(**dict.fromkeys(PRICES[:3], bars["close"]))
+    elif lacking.any(axis=None):
         usually_given = (~lacking).groupby(bars["symbol"], observed=True).transform("any")
         holes = bars[(lacking & usually_given).any(axis=1)]
         findings.flag("repaired", "missing_price", holes, "the close stands in for an empty price.")
@@ -70,10 +72,10 @@ def fill_from_close(bars: pd.DataFrame, findings: Findings) -> pd.DataFrame:
 def widen_range(bars: pd.DataFrame, findings: Findings, doubt: Severity) -> pd.DataFrame:
     """Stretch high and low over open and close. Far outside, one of the four is wrong."""
     prices = [bars[name].to_numpy() for name in PRICES]
+    if all(((price <= prices[1]) & (price >= prices[2])).all() for price in (prices[0], prices[3])):
+        return bars
     high, low = np.maximum.reduce(prices), np.minimum.reduce(prices)
     excess = np.maximum(high / prices[1], prices[2] / low) - 1
-    if not excess.any():
-        return bars
     rows = bars.assign(excess=excess)
     far = (excess > FAR_OUTSIDE) & ~bars["accepted"]
     outside = "the open or close is {:.2%} outside the bar's range".format

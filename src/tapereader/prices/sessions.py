@@ -9,10 +9,26 @@ INTRADAY = pd.Timedelta(hours=20)
 DAILY = pd.Timedelta(days=4)
 
 
+def symbol_starts(bars: pd.DataFrame) -> np.ndarray:
+    """In sorted bars, whether each is its symbol's first."""
+    symbol = bars["symbol"].array.codes
+    return np.r_[True, symbol[1:] != symbol[:-1]]
+
+
 def steps(bars: pd.DataFrame) -> pd.Series:
     """In sorted bars, the time since the symbol's last bar."""
-    symbol = bars["symbol"].array.codes
-    return bars["timestamp"].diff().where(symbol == np.roll(symbol, 1))
+    when = bars["timestamp"].to_numpy()
+    step = np.empty(len(bars), "timedelta64[us]")
+    np.subtract(when[1:], when[:-1], out=step[1:])
+    step[symbol_starts(bars)] = np.timedelta64("NaT", "us")
+    return pd.Series(step, bars.index, copy=False)
+
+
+def previous_close(bars: pd.DataFrame) -> np.ndarray:
+    """In sorted bars, the close of the symbol's last bar."""
+    before = np.roll(bars["close"].to_numpy(), 1)
+    before[symbol_starts(bars)] = np.nan
+    return before
 
 
 def spacing(bars: pd.DataFrame) -> pd.Series:
@@ -22,8 +38,8 @@ def spacing(bars: pd.DataFrame) -> pd.Series:
 
 def day_starts(bars: pd.DataFrame) -> np.ndarray:
     """In sorted bars, whether each is its symbol's first of the day."""
-    symbol, day = bars["symbol"].array.codes, bars["timestamp"].to_numpy().astype("datetime64[D]")
-    return np.r_[True, (symbol[1:] != symbol[:-1]) | (day[1:] != day[:-1])]
+    day = bars["timestamp"].to_numpy().astype("datetime64[D]")
+    return symbol_starts(bars) | np.r_[True, day[1:] != day[:-1]]
 
 
 def daily_bars(bars: pd.DataFrame) -> pd.DataFrame:

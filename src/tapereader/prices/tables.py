@@ -8,7 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,14 +17,15 @@ import pyarrow as pa
 
 from tapereader.errors import TapereaderError
 from tapereader.prices import limits
-from tapereader.prices.columns import is_known
+from tapereader.prices.columns import is_known, plain
 from tapereader.prices.dates import looks_like_date
-from tapereader.prices.delimited import read_rows
+from tapereader.prices.delimited import count_lines, read_plain_rows, read_rows
 from tapereader.prices.files import PACKED, contents, too_large
 from tapereader.spreadsheet import unescape
 
 SEPARATORS = ",;\t| "
-_HEAD_LETTERS = 4_000_000
+_HEAD_BYTES, _HEAD_LINES = 4_000_000, limits.MAX_TITLE_LINES + 20
+_LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _NUMBER = re.compile(r"[-+$]?[\d.,]*\d")
 
 Known = Callable[[str], bool]
@@ -82,7 +83,9 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
     labels = []
     if not isinstance(frame.index, pd.RangeIndex):
         labels = ["" if label is None else str(label) for label in frame.index.names]
-        cells = pd.concat([frame.index.to_frame(index=False, allow_duplicates=True), cells], axis=1)
+        cells = pd.concat(
+            [frame.index.set_names(range(len(labels))).to_frame(index=False), cells], axis=1
+        )
     cells = cells.set_axis(range(cells.shape[1]), axis=1).set_axis(range(1, len(cells) + 1))
     return Table(name, labels + header, cells, [""] * len(labels) + other[0] if other else ())
 
@@ -90,7 +93,11 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
 def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
     mend = "Give its encoding, such as gbk, cp1252 or utf-16, as --encoding or `encoding`."
     try:
-        text = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        text = (
+            data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+            if encoding or not data.isascii()
+            else data
+        )
     except UnicodeError:
         raise TapereaderError(f"{name} is not {encoding or 'UTF-8'} text. {mend}") from None
     except (LookupError, ValueError):
@@ -101,11 +108,13 @@ def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
 
 
 def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
-    head = data[:_HEAD_LETTERS].splitlines(keepends=True)[: limits.MAX_TITLE_LINES + 20]
+    head = [line[0] for line in islice(_LINE.finditer(data, 0, _HEAD_BYTES), _HEAD_LINES)]
     lines = [line.decode(errors="ignore") for line in head]
     if not any(map(str.strip, lines)):
         raise TapereaderError(f"{name} is empty.")
-    splits = {mark: [_split(line, mark) for line in lines] for mark in separators}
+    sample = "".join(lines)
+    marks = [mark for mark in separators if mark in sample] or separators[:1]
+    splits = {mark: [_split(line, mark) for line in lines] for mark in marks}
     scores = {mark: _best_header(rows, known) for mark, rows in splits.items()}
     separator = max(scores, key=lambda mark: scores[mark][0])
     rows, at = splits[separator], scores[separator][1]
@@ -114,20 +123,23 @@ def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
     start = 0 if at is None else at + 1
     widths = Counter(len(row) for row in rows[start:] if sum(map(bool, row)) > 1)
     width = widths.most_common(1)[0][0] if widths else len(header)
-    if width < 2 and len(header) < 2:
+    if not header and not scores[separator][0][1]:
         raise TapereaderError(
             f"{name} is not a table: none of its first {limits.MAX_TITLE_LINES} lines is a header "
             "split by commas, semicolons, tabs, bars or spaces."
         )
-    _require_size(name, data.count(b"\n") or data.count(b"\r"), max(width, len(header)))
+    _require_size(name, count_lines(data), max(width, len(header)))
     body = memoryview(data)[sum(map(len, head[:start])) :]
-    cells = read_rows(name, body, separator, width, len(header) or width, start + 1)
+    cells = read_plain_rows(body, header, rows[start:], start + 1) if separator == "," else None
+    if cells is None:
+        cells = read_rows(name, body, separator, width, len(header) or width, start + 1)
     above = [unescape(cell) for cell in rows[at - 1]] if at else []
     return Table(name, header, cells, above, separator)
 
 
 def _split(line: str, separator: str) -> list[str]:
-    line = line.strip() if separator == " " else line
+    if separator == " ":
+        line = "" if re.search(r"[,;|] |\t", line) else line.strip()
     try:
         row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
@@ -144,7 +156,7 @@ def _best_header(rows: list[list[str]], known: Known) -> tuple[tuple[int, ...], 
         if len(row) < 2 or not filled[at] or dated[at]:
             continue
         following = [later for later in range(at + 1, len(rows)) if filled[later]][:4]
-        names = len({cell.casefold() for cell in filled[at][:200] if known(cell)})
+        names = len({plain(cell) for cell in filled[at][:200] if known(cell)})
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled[at])
         fits = [later for later in following if abs(len(rows[later]) - len(row)) <= 1]
         heads_data = any(dated[later] for later in fits)

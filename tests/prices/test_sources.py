@@ -1,0 +1,295 @@
+import hashlib
+import json
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tapereader.errors import TapereaderError
+from tapereader.params.sources import SourceParams
+from tapereader.prices.clean import clean
+from tapereader.prices.sources import download, load_quotes, local_files
+from tests.prices.samples import PRICES, assert_same, ohlcv
+
+TABLE = ohlcv(30)
+TIINGO = SourceParams(source="tiingo", symbols=("ABC",))
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
+
+
+def bars_of(settings, store):
+    return clean(load_quotes(settings, store), settings)[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "symbol", "close"), [("arch", "SP500", 2506.85), ("skfolio", "AMD", 18.46)]
+)
+def test_packaged_prices_end_2018_at_the_known_close(tmp_path, source, symbol, close):
+    bars = bars_of(SourceParams(source=source, symbols=(symbol,), end="2018-12-31"), tmp_path)
+    assert bars.iloc[-1][["symbol", "close"]].tolist() == [symbol, pytest.approx(close, abs=0.005)]
+
+
+def test_the_simulation_has_its_planted_signal_and_says_what_it_is(tmp_path):
+    plan = {"source": "simulated", "interval": "minute", "simulation": {"assets": 2, "phi": -0.3}}
+    closes = bars_of(SourceParams.parse(plan), tmp_path).pivot(
+        index="timestamp", columns="symbol", values="close"
+    )
+    assert list(closes) == ["SIMULATED-1", "SIMULATED-2"]
+    assert np.log(closes["SIMULATED-2"]).diff().autocorr() == pytest.approx(-0.3, abs=0.03)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback vendor. It sends `replies` in turn, and the last one from then on."""
+    state = SimpleNamespace(replies=[], requests=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.requests.append((self.path, self.headers["Authorization"]))
+            reply = state.replies.pop(0) if len(state.replies) > 1 else state.replies[0]
+            status, body, missing = reply if isinstance(reply, tuple) else (200, reply, 0)
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body) + missing))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        state.url = f"http://127.0.0.1:{listener.server_port}"
+        monkeypatch.setenv("TAPEREADER_TIINGO_URL", state.url)
+        monkeypatch.setenv("TIINGO_API_KEY", "secret")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
+        yield state
+        listener.shutdown()
+
+
+def tiingo_reply(table=TABLE, factor=1.0):
+    table = table.assign(adjClose=table["close"] * factor, splitFactor=1.0, divCash=0.0)
+    rows = table[table.columns[::-1]].rename_axis("date").reset_index()
+    return rows.to_json(orient="records", date_format="iso").encode()
+
+
+def test_tiingo_retries_and_then_needs_no_network(server, tmp_path):
+    server.replies = [(429, b"", 0), (503, b"", 0), tiingo_reply()]
+    assert_same(bars_of(TIINGO, tmp_path), TABLE)
+    assert_same(bars_of(TIINGO, tmp_path), TABLE)
+    assert len(server.requests) == 3
+    assert server.requests[0] == ("/tiingo/daily/ABC/prices?startDate=1900-01-01", "Token secret")
+
+
+def test_waits_double_and_a_server_may_ask_for_longer(monkeypatch):
+    waits, asked = [], iter([0, 0, 9, 0])
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 1)
+    monkeypatch.setattr(time, "sleep", waits.append)
+
+    def attempt():
+        raise download.TryAgain("busy", next(asked))
+
+    with pytest.raises(TapereaderError, match="busy"):
+        download.with_retries(attempt)
+    assert waits == [1, 2, 9]
+
+
+def test_tiingo_asks_for_its_key(server, tmp_path, monkeypatch):
+    monkeypatch.delenv("TIINGO_API_KEY")
+    with pytest.raises(TapereaderError, match="TIINGO_API_KEY"):
+        local_files(TIINGO, tmp_path)
+
+
+BAD_REPLIES = {
+    "rate limit": (429, b"", 0),
+    "quota": b'{"detail": "Error: secret has run over its hourly allocation"}',
+    "unknown": (404, b"", 0),
+    "nothing": b"",
+    "no rows": b"[]",
+    "cut in transit": (200, tiingo_reply()[:500], 500),
+    "cut at the source": tiingo_reply()[:500],
+    "no old bars": tiingo_reply(TABLE[15:]),
+    "no new bars": tiingo_reply(TABLE[:-1]),
+    "other columns": tiingo_reply().replace(b"adjClose", b"adjusted"),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_REPLIES)
+def test_a_bad_reply_leaves_the_store_whole(server, tmp_path, fault):
+    server.replies = [tiingo_reply(), BAD_REPLIES[fault]]
+    (path,) = local_files(TIINGO, tmp_path)
+    before = path.read_bytes()
+    with pytest.raises(TapereaderError, match=r"ABC could not.*unchanged") as error:
+        local_files(TIINGO, tmp_path, refresh=True)
+    assert path.read_bytes() == before
+    assert "secret" not in str(error.value)
+
+
+def test_rounding_noise_rewrites_nothing_and_alters_no_old_return(server, tmp_path):
+    noise = 1 + 2e-6 * np.random.default_rng(0).uniform(-1, 1, len(TABLE))
+    noisy = TABLE.mul(noise, axis=0)
+    dividend = np.where(np.arange(len(TABLE)) < 27, 0.98, 1)
+    server.replies = [*map(tiingo_reply, (TABLE[:25], noisy[:25])), tiingo_reply(noisy, dividend)]
+    (path,) = local_files(TIINGO, tmp_path)
+    written = path.stat()
+    local_files(TIINGO, tmp_path, refresh=True)
+    assert (path.stat().st_ino, path.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
+    local_files(TIINGO, tmp_path, refresh=True)
+    ratio = bars_of(TIINGO, tmp_path)["close"].to_numpy() / TABLE["close"].to_numpy()
+    np.testing.assert_allclose(ratio[:25], ratio[0], rtol=1e-14)
+    np.testing.assert_allclose(ratio, dividend, rtol=1e-5)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        "os.fsync = lambda file: os.kill(os.getpid(), signal.SIGKILL)",
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))",
+    ],
+    ids=["killed", "disk full"],
+)
+def test_a_refresh_that_dies_while_writing_does_no_harm(server, tmp_path, mishap):
+    server.replies = [tiingo_reply(TABLE[:20]), tiingo_reply()]
+    local_files(TIINGO, tmp_path)
+    script = f"""
+import os, pathlib, resource, signal, sys
+from tapereader.prices.sources import SourceParams, local_files
+market, store = SourceParams(source="tiingo", symbols=["ABC"]), pathlib.Path(sys.argv[1])
+local_files(market, store)
+assert "pandas" not in sys.modules
+{mishap}
+local_files(market, store, refresh=True)
+"""
+    run = subprocess.run([sys.executable, "-B", "-c", script, tmp_path], capture_output=True)
+    assert run.returncode == -9 or b"stored prices are unchanged" in run.stderr, run.stderr
+    assert_same(bars_of(TIINGO, tmp_path), TABLE[:20])
+    local_files(TIINGO, tmp_path, refresh=True)
+    assert_same(bars_of(TIINGO, tmp_path), TABLE)
+
+
+def test_a_first_version_store_opens(tmp_path):
+    folder = tmp_path / "v1" / "yahoo" / "daily"
+    folder.mkdir(parents=True)
+    (folder / "%5EX%2FY.csv").write_text(
+        "timestamp,symbol,open,high,low,close,adj_close,volume,split\n"
+        "2021-03-01,^X/Y,10.0,12.0,8.0,10.0,5.0,100.0,\n"
+    )
+    bars = bars_of(SourceParams(source="yahoo", symbols=("^X/Y",)), tmp_path)
+    assert bars.iloc[0, 1:].tolist() == ["^X/Y", 5, 6, 4, 5, 100]
+
+
+def test_a_pinned_file_must_match_its_checksum(server, tmp_path):
+    data = TABLE.to_csv().encode()
+    pin = {"url": f"{server.url}/a/ABC.csv", "sha256": hashlib.sha256(data).hexdigest()}
+    market = SourceParams.parse({"source": "url", "files": [pin]})
+    server.replies = [data[:-9]]
+    with pytest.raises(TapereaderError, match="checksum"):
+        local_files(market, tmp_path)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+    server.replies = [(500, b"", 0), data, (404, b"", 0)]
+    (path,) = local_files(market, tmp_path)
+    assert local_files(market, tmp_path, refresh=True) == [path]
+    copy = market.model_copy(update={"path": str(path.parent)})
+    assert_same(bars_of(copy, tmp_path / "unused"), TABLE)
+    path.write_bytes(data + b"\n")
+    with pytest.raises(TapereaderError, match="not a copy"):
+        local_files(copy, tmp_path)
+
+
+@pytest.fixture
+def yahoo(monkeypatch, tmp_path):
+    """The real yfinance, given chart replies made from `table`, at the time `now`."""
+    import yfinance
+    from yfinance.data import YfData
+
+    zone = "America/New_York"
+    state = SimpleNamespace(table=TABLE, now="2021-05-03 12:00", error=None, adjusted=0.9, asked=[])
+
+    def seconds(moment):
+        return int(pd.Timestamp(moment, tz=zone).timestamp())
+
+    def get(self, url, params=None, **_):
+        if state.error:
+            raise state.error
+        state.asked.append(params)
+        daily = params["interval"] == "1d"
+        times = np.array([seconds(each) + 34200 * daily for each in state.table.index], int)
+        within = (times >= params.get("period1", 0)) & (times < params.get("period2", 1e11))
+        table, day = state.table[within], state.now[:10]
+        hours = {"start": seconds(f"{day} 09:30"), "end": seconds(f"{day} 16:00")}
+        hours |= {"timezone": "EDT", "gmtoffset": -14400}
+        chart = {
+            "meta": {
+                "currency": "USD",
+                "instrumentType": "EQUITY",
+                "exchangeTimezoneName": zone,
+                "priceHint": 2,
+                "validRanges": ["1d", "max"],
+                "currentTradingPeriod": {name: dict(hours) for name in ("pre", "regular", "post")},
+            },
+            "timestamp": times[within].tolist(),
+            "indicators": {"quote": [table.to_dict("list") if len(table) else {}]},
+        }
+        if daily and state.adjusted:
+            adjusted = (table["close"] * state.adjusted).tolist()
+            chart["indicators"]["adjclose"] = [{"adjclose": adjusted}]
+        text = json.dumps({"chart": {"result": [chart], "error": None}})
+        return SimpleNamespace(text=text, status_code=200, json=lambda: json.loads(text))
+
+    for method in ("get", "cache_get"):
+        monkeypatch.setattr(YfData, method, get)
+    monkeypatch.setattr(time, "time", lambda: seconds(state.now))
+    yfinance.set_tz_cache_location(str(tmp_path / "zones"))
+    return state
+
+
+YAHOO = SourceParams(source="yahoo", symbols=("ABC",))
+
+
+def test_yahoo_drops_todays_bar_until_the_session_is_over(yahoo, tmp_path):
+    yahoo.now = f"{TABLE.index[-1].date()} 15:00"
+    assert_same(bars_of(YAHOO, tmp_path), 0.9 * TABLE[PRICES][:-1])
+    yahoo.now = f"{TABLE.index[-1].date()} 18:00"
+    yahoo.table = TABLE[TABLE.columns[::-1]]
+    local_files(YAHOO, tmp_path, refresh=True)
+    assert_same(bars_of(YAHOO, tmp_path), 0.9 * TABLE[PRICES])
+
+
+@pytest.mark.parametrize("cause", ["limiting", "no prices", "lacks 20", "adj_close", "OSError"])
+def test_yahoos_failures_are_told_apart_and_harm_nothing(yahoo, tmp_path, cause):
+    from yfinance.exceptions import YFRateLimitError
+
+    (path,) = local_files(YAHOO, tmp_path)
+    before = path.read_bytes()
+    yahoo.error = {"limiting": YFRateLimitError(), "OSError": OSError()}.get(cause)
+    yahoo.table = {"no prices": TABLE[:0], "lacks 20": TABLE[20:]}.get(cause, TABLE)
+    yahoo.adjusted = 0 if cause == "adj_close" else 0.9
+    with pytest.raises(TapereaderError, match=cause):
+        local_files(YAHOO, tmp_path, refresh=True)
+    assert path.read_bytes() == before
+
+
+def test_minute_bars_outlive_yahoos_month_and_follow_a_split(yahoo, tmp_path):
+    market = YAHOO.model_copy(update={"interval": "minute"})
+    days = ("2021-04-06", "2021-05-03", "2021-05-20")
+    minutes = pd.concat(ohlcv(20, freq="min", start=f"{day} 09:30") for day in days)
+    yahoo.table, yahoo.now = minutes, "2021-05-03 09:49:30"
+    assert_same(bars_of(market, tmp_path), minutes[:39])
+    assert (
+        max(ask["period2"] - ask["period1"] for ask in yahoo.asked if "period1" in ask) < 8 * 86400
+    )
+
+    halved = minutes * [0.5, 0.5, 0.5, 0.5, 2]
+    yahoo.table, yahoo.now = halved[20:], "2021-05-21 08:00"
+    local_files(market, tmp_path, refresh=True)
+    assert_same(bars_of(market, tmp_path), halved)
