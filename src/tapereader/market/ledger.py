@@ -4,6 +4,7 @@ Weights are shares of wealth with the assets on the last axis; the rest is cash.
 describe the whole portfolio keep that axis, with length one.
 """
 
+from math import inf
 from typing import NamedTuple
 
 from tapereader.market.ops import Array, Ops
@@ -50,8 +51,8 @@ def drift(
     values = weights * prices
     in_cash = 1.0 - ops.total(weights)
     growth = ops.total(values) + (in_cash if cash is None else in_cash * cash)
-    solvent = growth > 0.0
-    return ops.where(solvent, values / ops.maximum(growth, TINY), 0.0), ops.maximum(growth, 0.0)
+    # A ruined account holds nothing.
+    return values / ops.where(growth > 0.0, growth, inf), ops.maximum(growth, 0.0)
 
 
 def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape, cost: Array) -> Trade:
