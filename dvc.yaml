@@ -78,12 +78,25 @@ stages:
         - data/decisions/${key}
         - data/results/${key}
 
-  # Its outputs persist, so that a failed run leaves the last good report in place.
+  # From here on outputs persist, so that a failed run leaves the last good ones in place.
+  signals:
+    cmd: tapereader stage signals
+    deps:
+      - data/fingerprints/signals.json
+      - data/clean
+      - data/results
+    outs:
+      - data/signals.json:
+          persist: true
+      - reports/signals.csv:
+          persist: true
+
   report:
     cmd: tapereader stage report
     deps:
       - data/fingerprints/report.json
       - data/results
+      - data/signals.json
     outs:
       - reports/index.html:
           persist: true
@@ -99,3 +112,9 @@ stages:
       - reports/metrics.json:
           persist: true
           cache: false
+
+plots:
+  - reports/plots:
+      template: .dvc/plots/wealth_plot.json
+      x: timestamp
+      y: wealth

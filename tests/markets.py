@@ -34,3 +34,11 @@ def market_of(panel, test="1000", features=None, split=None, **rules):
         FeatureParams(**features or {}),
         SplitParams(test=test, **split or {}),
     )
+
+
+def best_planted_weights(closes, phi):
+    """One asset: the sign of the expected return. Several: the best, or cash if none gains."""
+    expected = phi * np.diff(np.log(closes), axis=0, prepend=np.log(closes[:1]))
+    if closes.shape[1] == 1:
+        return np.sign(expected)
+    return 1.0 * ((expected == expected.max(axis=1, keepdims=True)) & (expected > 0))

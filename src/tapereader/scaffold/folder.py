@@ -10,8 +10,10 @@ from tapereader.errors import TapereaderError
 from tapereader.params.study import PARAMS_FILE, save_document
 from tapereader.scaffold.study_params import TEMPLATES, Choices, study_params
 
-COPIES = {"dvc.yaml": "pipeline.yaml"}
-IGNORED = ["/data/", "/models/", "/dvc_plots/", "/reports/index.html", "/reports/plots/"]
+COPIES = {"dvc.yaml": "pipeline.yaml", "prefect.yaml": "deployments.yaml"}
+IGNORED = ["/data/", "/models/", "/dvc_plots/"]
+IGNORED += ["/reports/index.html", "/reports/plots/", "/reports/signals.csv"]
+PLOT_TEMPLATE = Path(".dvc/plots/wealth_plot.json")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -31,9 +33,20 @@ def create_study(folder: Path, choices: Choices) -> None:
     _run(folder, sys.executable, "-m", "dvc", "init", "--quiet")
     (folder / ".dvc/config").write_text(DVC_CONFIG)
     (folder / ".dvcignore").write_text(".draft-*\n")
+    (folder / PLOT_TEMPLATE).parent.mkdir()
+    shutil.copyfile(TEMPLATES / PLOT_TEMPLATE.name, folder / PLOT_TEMPLATE)
     # `dvc metrics diff` and `dvc exp run` need a commit to compare with.
     files += [".gitignore", ".dvcignore"]
-    _run(folder, "git", "add", "--force", "--", *(set(files) - {".dvc"}), ".dvc/config")
+    _run(
+        folder,
+        "git",
+        "add",
+        "--force",
+        "--",
+        *(set(files) - {".dvc"}),
+        ".dvc/config",
+        str(PLOT_TEMPLATE),
+    )
     _run(
         folder,
         "git",

@@ -1,0 +1,187 @@
+"""Training repeats, reloads, and never sees the future."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tapereader.agents import cartpole
+from tapereader.agents.backend import NUMPY
+from tapereader.agents.decide import decide
+from tapereader.agents.model import Model
+from tapereader.agents.q_tasks import TradingTask
+from tapereader.agents.training import train
+from tapereader.agents.training_set import TrainingSet
+from tapereader.errors import TapereaderError
+from tapereader.prices.panel import Panel
+from tests.agents.helpers import assets_for, brief, same_arrays, train_and_decide
+from tests.markets import market_of, panel_of, planted_closes
+
+BARS, FIRST_TEST, CUT = 400, "2001-03-01", 360
+RESTLESS = {"sparsity": 0, "steps": 150, "learning_rate": 0.01}
+"""Q agents that overfit, so that any input which reached a decision would change it."""
+CASES = {
+    "paper 1's dqn": (
+        brief(
+            "dqn", **RESTLESS, actions="orders", regime_layer=True, replay="taken", target_every=5
+        ),
+        {"price_limit": 0.02, "borrow_rate": 0.05},
+    ),
+    "online, through a Kalman filter": (
+        brief(
+            "dueling_dqn", **RESTLESS, online_steps=2, reward="one_share", exploration="boltzmann"
+        ),
+        {"features": {"kalman": 0.5, "form": "relative", "window": 5}},
+    ),
+    "pg with noisy observations": (brief("pg", noise_on="observations"), {"cash_rate": 0.02}),
+    "ddpg": (brief("ddpg", critic_blocks=1, noise_on="observations"), {"fill": "next_open"}),
+    "ppo with adaptive KL": (brief("ppo", objective="adaptive_kl"), {}),
+    "tilt": (brief("tilt", anchor="inverse_volatility"), {"price_limit": 0.02}),
+}
+
+
+def ohlc(assets, seed):
+    close = planted_closes(BARS, assets, seed=seed)
+    open_ = close * np.exp(0.003 * np.random.default_rng(seed).standard_normal(close.shape))
+    prices = {"open": open_, "high": np.maximum(open_, close), "low": np.minimum(open_, close)}
+    if assets > 1:
+        close[:150, 0] = close[200:205, 1] = np.nan  # a late listing and a halt
+    return {name: np.where(np.isnan(close), np.nan, v) for name, v in prices.items()} | {
+        "close": close
+    }
+
+
+def market_with(prices, **rules):
+    return market_of(panel_of(**prices), test=FIRST_TEST, split={"refit": "quarterly"}, **rules)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_replacing_the_future_changes_no_earlier_fold_or_decision(case):
+    settings, rules = CASES[case]
+    past, future = (ohlc(assets_for(settings.algorithm), seed) for seed in (1, 2))
+    spliced = {name: np.vstack([past[name][:CUT], future[name][CUT:]]) for name in past}
+    if spliced["close"].shape[1] > 1:
+        spliced["close"][CUT:, 2] = np.nan  # a delisting
+    market = market_with(past, **rules)
+    model, decisions = train_and_decide(settings, market)
+    other_model, other_decisions = train_and_decide(settings, market_with(spliced, **rules))
+
+    assert [fold.test_start < CUT for fold in market.folds] == [True, True, False]
+    for name, values in model.weights.items():
+        assert_array_equal(values[:2], other_model.weights[name][:2])
+    known = CUT - market.test.start
+    assert_allclose(decisions.by_seed[:, :known], other_decisions.by_seed[:, :known], atol=1e-12)
+    assert_allclose(decisions.averaged[:known], other_decisions.averaged[:known], atol=1e-12)
+    assert not np.array_equal(decisions.by_seed, other_decisions.by_seed, equal_nan=True)
+
+
+@pytest.fixture(scope="module")
+def basket():
+    return market_of(panel_of(planted_closes(BARS, 3)), test="50")
+
+
+@pytest.fixture(scope="module")
+def trained(basket):
+    return train_and_decide(brief("a2c"), basket)
+
+
+def test_validation_bars_choose_a_checkpoint_but_teach_nothing(basket):
+    settings, closes = brief("a2c", iterations=1), planted_closes(BARS, 3)
+    closes[basket.folds[0].validation.start :] *= 1.5
+    other = market_of(panel_of(closes), test="50")
+    first, second = (train(settings, TrainingSet.of(market)) for market in (basket, other))
+    assert same_arrays(first.weights, second.weights)
+
+
+def test_the_best_validation_checkpoint_is_kept(trained):
+    history = trained[0].history
+    assert_array_equal(history["chosen"].argmax(-1), history["validation"].argmax(-1))
+
+
+def test_a_seed_learns_the_same_whichever_seeds_share_its_batch(basket):
+    first, second = (
+        train(brief("a2c", seeds=4, first_seed=seed), TrainingSet.of(basket)).weights
+        for seed in (0, 1)
+    )
+    assert not np.allclose(first["layer0.kernel"][0, 0], first["layer0.kernel"][0, 1])
+    for name in first:
+        assert_allclose(first[name][:, 1:], second[name][:, :-1], atol=1e-5)
+
+
+def test_a_model_reloads_in_a_new_process_without_tensorflow(tmp_path, trained):
+    model, decisions = trained
+    model.save(tmp_path / "model.npz")
+    script = f"""
+import sys, numpy
+from tapereader.agents.decide import decide
+from tapereader.agents.model import Model
+from tests.markets import *
+market = market_of(panel_of(planted_closes({BARS}, 3)), test="50")
+numpy.save(sys.argv[1] + "/again", decide(Model.load(sys.argv[1] + "/model.npz"), market).by_seed)
+assert "tensorflow" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+    assert_array_equal(np.load(tmp_path / "again.npy"), decisions.by_seed)
+    assert Model.load(tmp_path / "model.npz").settings == model.settings
+
+
+def test_reordered_symbols_realign_and_others_are_refused(basket, trained):
+    panel, order = basket.panel, [2, 0, 1]
+    bars = [
+        {"timestamp": time, "symbol": panel.symbols[asset]}
+        | {name: values[row, asset] for name, values in panel.columns.items()}
+        for asset in order
+        for row, time in enumerate(panel.timestamps)
+    ]
+    reordered = market_of(Panel.from_bars(pd.DataFrame(bars)), test="50")
+    assert_array_equal(decide(trained[0], reordered).averaged, trained[1].averaged)
+    with pytest.raises(TapereaderError, match="trained on S00, S01, S02, not on A, B, C"):
+        decide(trained[0], replace(basket, panel=replace(panel, symbols=("A", "B", "C"))))
+
+
+def test_divergence_fails_with_a_message(basket):
+    with pytest.raises(TapereaderError, match=r"diverged.*learning_rate"):
+        train(brief("eiie", learning_rate=1e6), TrainingSet.of(basket))
+
+
+def test_a_q_agent_is_refused_a_basket(basket):
+    with pytest.raises(TapereaderError, match="trades one asset"):
+        train(brief("dqn"), TrainingSet.of(basket))
+
+
+def test_q_agents_pay_the_three_costs():
+    market = market_of(panel_of(np.full(BARS, 50.0)), test="50", cost=0.01)
+    growth = np.exp(TradingTask(brief("dqn"), TrainingSet.of(market), market.folds[0]).log_growth)
+    flat, long = 1, 2
+    assert_allclose([growth[30, flat, long], growth[30, long, flat]], 0.99)
+    assert_allclose(np.diag(growth[30]), 1)
+
+
+def test_without_shorts_no_seed_goes_short_and_holding_places_no_order():
+    market = market_of(panel_of(planted_closes(1500)), test="200", shorts=False, fill="close")
+    decisions = train_and_decide(brief("double_dqn", steps=300), market)[1]
+    for orders in decisions.by_seed[..., 0]:
+        placed = orders[~np.isnan(orders)]
+        assert set(placed) == {0, 1}
+        assert (np.diff(placed) != 0).all()
+    assert_array_equal(np.isnan(decisions.averaged), np.isnan(decisions.by_seed).all(axis=0))
+    held = np.mean([market.simulate(orders).weights for orders in decisions.by_seed], axis=0)
+    ordered = ~np.isnan(decisions.averaged[:-1])
+    assert_allclose(decisions.averaged[:-1][ordered], held[1:][ordered])
+
+
+def test_cartpoles_dynamics_are_gymnasiums():
+    environment, rng = gymnasium.make("CartPole-v1"), np.random.default_rng(0)
+    environment.reset(seed=0)
+    for action in rng.integers(2, size=500):
+        ours, failed = cartpole.dynamics(NUMPY, np.array(environment.unwrapped.state), action[None])
+        theirs, _, terminated, _, _ = environment.step(action)
+        assert_allclose(ours, theirs, atol=1e-6)
+        assert failed[0] == terminated
+        if terminated:
+            environment.reset()

@@ -1,0 +1,73 @@
+import subprocess
+
+import pandas as pd
+import pytest
+
+from tapereader.errors import TapereaderError
+from tapereader.params.study import Params, load_params
+from tapereader.scaffold.folder import create_study
+from tapereader.scaffold.study_params import Choices, study_params
+from tests.markets import planted_closes
+
+
+@pytest.fixture
+def prices(tmp_path):
+    days = pd.bdate_range("2010-01-01", "2019-12-31", name="date")
+    closes = pd.DataFrame(planted_closes(len(days), 3), days, ["000001", "ON", "KO"])
+    closes.to_csv(tmp_path / "closes.csv")
+    return tmp_path / "closes.csv"
+
+
+def params_for(tmp_path, **choices):
+    return Params.parse(study_params(Choices(**choices), tmp_path / "study"))
+
+
+def test_several_symbols_give_a_portfolio_with_a_pinned_test_date(tmp_path, prices):
+    create_study(tmp_path / "study", Choices(prices=prices, seeds=3, market={"cost": 0.001}))
+    params = load_params(tmp_path / "study/params.yaml")
+    market = params.markets["portfolio"]
+    assert (market.symbols, market.test, market.cost) == (
+        ("000001", "KO", "ON"),
+        "2018-12-31",
+        0.001,
+    )
+    assert {"pg", "ddpg"} <= params.agents.keys()
+    assert {agent.seeds for agent in params.agents.values()} == {3}
+    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path / "study")
+    assert status == b""
+
+    with pytest.raises(TapereaderError, match=r"already has params\.yaml"):
+        create_study(tmp_path / "study", Choices())
+
+
+def test_one_symbol_gives_the_q_agents(tmp_path, prices):
+    params = params_for(tmp_path, prices=prices, symbols=["KO"], market={"test": "5"})
+    assert list(params.runs) == ["ko-dqn", "ko-double_dqn", "ko-dueling_dqn"]
+    assert params.markets["ko"].test == "2019-12-25"
+
+
+def test_symbols_alone_mean_yahoo(tmp_path):
+    market = params_for(tmp_path, symbols=["V", "KO"], market={"end": "2020-06-30"}).markets[
+        "portfolio"
+    ]
+    assert (market.source, market.test) == ("yahoo", "2019-06-30")
+
+
+def test_agents_narrow_a_ready_made_study(tmp_path):
+    assert list(params_for(tmp_path, agents=["ddpg"]).agents) == ["ddpg"]
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({"study": "paper"}, "Did you mean 'papers'"),
+        ({"agents": ["dpg"]}, "no agent 'dpg'"),
+        ({"agents": ["dqn"]}, "dqn trades one asset"),
+        ({"market": {"fill": "open"}}, "Did you mean 'next_open'"),
+        ({"market": {"test": "2030-01-01"}}, "leaves nothing"),
+    ],
+)
+def test_a_bad_choice_leaves_no_folder(tmp_path, prices, choices, message):
+    with pytest.raises(TapereaderError, match=message):
+        create_study(tmp_path / "study", Choices(prices=prices, **choices))
+    assert not (tmp_path / "study").exists()
