@@ -26,9 +26,10 @@ bench: .venv/.synced benchmarks/.venv/.synced
 	$(UV) sync --locked --python $(PYTHON)
 	@touch $@
 
-benchmarks/.venv/.synced: benchmarks/peers/requirements.txt | $(UV)
-	$(UV) venv --clear --python $(PYTHON) benchmarks/.venv
-	$(UV) pip install --python benchmarks/.venv --compile-bytecode -r $<
+# With pip, so that whoever has pointed it at PyTorch's CPU build is spared the CUDA libraries.
+benchmarks/.venv/.synced: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv --clear benchmarks/.venv
+	benchmarks/.venv/bin/python -m pip install --quiet -r $<
 	@touch $@
 
 $(UV):

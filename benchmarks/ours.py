@@ -1,0 +1,92 @@
+"""Tapereader's jobs. Each calls the code that the pipeline and users call."""
+
+import os
+import sys
+
+import numpy as np
+
+from benchmarks import inputs
+
+TRAINING_BARS = 2520
+
+
+def training(agent, assets):
+    """Whole `train` calls on simulated daily prices, or on CartPole if there are no `assets`."""
+    train, settings = _trainer(agent)
+    from benchmarks.flops import flops_per_step
+
+    prices = _training_set(assets) if assets else None
+    updates_per_step, counted = getattr(settings, "epochs", 1), {}
+
+    def run_round():
+        train(settings, prices)
+        if not counted:
+            counted["flops_per_update"] = flops_per_step(settings) / updates_per_step
+        return counted | {"work": settings.seeds * settings.steps * updates_per_step}
+
+    return run_round
+
+
+def cartpole(agent, episodes):
+    train, settings = _trainer(agent)
+    from tapereader.agents.cartpole import score
+
+    return lambda: {"returns": score(train(settings, None), episodes).mean(axis=1).tolist()}
+
+
+def train_stage(study, run):
+    os.chdir(study)
+    from tapereader.commands.stage import stage
+
+    return lambda: stage("train", run) or {}
+
+
+def backtest(path):
+    from tapereader import backtest
+
+    closes = inputs.online_benchmark(path)
+
+    def growth(name):
+        result = backtest(closes, name, cost=0, fill="close", cash=False, adjusted=True)
+        return result.wealth.iloc[-1] / result.wealth.iloc[0]
+
+    return lambda: {"work": 2 * len(closes), "pamr": growth("pamr"), "olmar": growth("olmar")}
+
+
+def environment(window):
+    import gymnasium
+
+    closes = inputs.simulated_closes(inputs.ENV_BARS)
+    name = "tapereader:tapereader/SingleAsset-v0"
+    return inputs.random_play(gymnasium.make(name, prices=closes, window=window))
+
+
+def matrix_products(size=1024, repeats=40):
+    """The most floating-point operations that the BLAS gets from a core."""
+    a, b, out = np.random.default_rng(0).random((3, size, size), np.float32)
+
+    def run_round():
+        for _ in range(repeats):
+            np.matmul(a, b, out=out)
+        return {"work": repeats * 2 * size**3}
+
+    return run_round
+
+
+def _trainer(agent):
+    sys.modules.setdefault("keras", None)  # as the `train` stage does
+    from tapereader.agents.training import train
+    from tapereader.params.agents import choose_settings
+
+    return train, choose_settings(agent)
+
+
+def _training_set(assets):
+    from tapereader.agents.training_set import TrainingSet
+    from tapereader.market.market import Market
+    from tapereader.params.markets import FeatureParams, Rules, SplitParams
+    from tapereader.prices.api import to_bars
+    from tapereader.prices.panel import Panel
+
+    panel = Panel.from_bars(to_bars(inputs.simulated_closes(TRAINING_BARS, assets)))
+    return TrainingSet.of(Market.prepare(panel, Rules(), FeatureParams(), SplitParams()))

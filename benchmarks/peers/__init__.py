@@ -1,0 +1,1 @@
+"""Jobs that run in the peers' own environment, which cannot import Tapereader."""
