@@ -1,8 +1,5 @@
 """`tapereader tune`: a search for one run's settings."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +22,15 @@ def tune(
     write: Annotated[bool, Option("--write", help="Put the winner into params.yaml.")] = False,
 ) -> None:
     """Search for a run's settings on validation data. Run it again to resume."""
-    tune_run(run, trials, seed, write)
+    from tapereader.params.study import load_params
+
+    if (schedule := load_params().schedule).uses_dask:
+        from tapereader.flows.cluster import open_cluster
+
+        with open_cluster(schedule) as cluster:
+            tune_run(run, trials, seed, write, cluster.map)
+    else:
+        tune_run(run, trials, seed, write)
 
 
 def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor" = map) -> None:
@@ -47,13 +52,11 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
 
 
 def _prepare_markets() -> None:
-    # Stages call `tapereader`, which is not on the path if its environment was never activated.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    command = [sys.executable, "-m", "dvc", "repro", "split"]
+    from tapereader.flows import locks, pipeline
+
     print("Bringing prices and features up to date.", flush=True)
-    done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
-    if done.returncode:
-        raise TapereaderError(f"`dvc repro split` failed:\n{done.stderr.strip()}")
+    with locks.study_lock(print):
+        pipeline.reproduce(lambda line: None, "split")
 
 
 def _search(

@@ -12,11 +12,20 @@ from markupsafe import Markup
 from tapereader.report import wording
 from tapereader.report.answers import answers
 from tapereader.report.blocks import Section
-from tapereader.report.sections import behaviour, learning, performance, provenance, stress, verdict
+from tapereader.report.sections import (
+    behaviour,
+    learning,
+    performance,
+    provenance,
+    signals,
+    stress,
+    verdict,
+)
 from tapereader.report.study import Study
 
 FOR_A_MARKET = (
     verdict.verdicts,
+    signals.next_positions,
     performance.wealth,
     verdict.edge,
     verdict.trading_seeds,
@@ -28,6 +37,7 @@ FOR_A_MARKET = (
     stress.cost_curve,
     stress.stress_tests,
     learning.exploration,
+    signals.forward_record,
     provenance.findings,
 )
 FOR_CARTPOLE = (verdict.cartpole_seeds, learning.learning_curves, learning.exploration)

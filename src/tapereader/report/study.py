@@ -8,6 +8,7 @@ from tapereader.evaluation.results import CartPole, Finding, Results, Trading
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
 from tapereader.report.palette import Look, choose_looks
+from tapereader.signals.records import MarketSignals
 
 Scores = TypeVar("Scores", bound=Trading | CartPole, covariant=True)
 
@@ -21,6 +22,7 @@ class Scored(Generic[Scores]):
     scores: Scores
     findings: list[Finding]
     looks: dict[str, Look]
+    signals: MarketSignals | None = None
 
     @property
     def simulated(self) -> bool:
@@ -38,12 +40,15 @@ class Study:
     cartpoles: list[Scored[CartPole]]
 
     @classmethod
-    def of(cls, params: Params, results: Mapping[str, Results]) -> Self:
+    def of(
+        cls, params: Params, results: Mapping[str, Results], signals: Mapping[str, MarketSignals]
+    ) -> Self:
         study, looks = cls(params, [], []), choose_looks(params)
         for name, settings in params.markets.items():
             scores, findings = results[name].scores, results[name].findings
             if isinstance(scores, Trading):
-                study.markets.append(Scored(name, settings, scores, findings, looks))
+                own = signals.get(name)
+                study.markets.append(Scored(name, settings, scores, findings, looks, own))
             elif scores.agents:
                 study.cartpoles.append(Scored(name, settings, scores, findings, looks))
         return study

@@ -12,10 +12,11 @@ from tapereader.params.markets import Rules, SplitParams
 from tapereader.params.sources import SourceParams
 from tapereader.params.study import Params
 from tapereader.prices.sources import local_files
+from tapereader.signals.log import entry_files
 from tapereader.stages import paths
 from tapereader.stages.code import code_hash
 
-STAGES = ("ingest", "validate", "features", "split", "train", "evaluate", "report")
+STAGES = ("ingest", "validate", "features", "split", "train", "evaluate", "signals", "report")
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,14 @@ def items_of(stage: str, params: Params) -> list[str]:
     return list(foreach.get(stage, [""]))
 
 
-def inputs_of(stage: str, item: str, params: Params) -> Inputs:
+def inputs_of(stage: str, item: str, params: Params, store: Path = paths.STORE) -> Inputs:
     if item not in items_of(stage, params):
         raise TapereaderError(f"{stage} has no '{item}'. {suggest(item, items_of(stage, params))}")
     script, markets = [f"stages.{stage}"], params.markets
     match stage:
         case "ingest":
             market = markets[item]
-            files = local_files(market, paths.STORE) if market.has_prices else []
+            files = local_files(market, store) if market.has_prices else []
             settings = [market.part(SourceParams), market.features.extra]
             if market.source in ("arch", "skfolio"):
                 settings.append(version(market.source))
@@ -93,6 +94,11 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
             trials = sorted(paths.trials(item).glob("*.json"))
             code = code_hash(script, ["baselines"])
             return Inputs(f"evaluate/{item}", code, settings, upstream, trials)
+        case "signals":
+            log = [file for name in markets for file in entry_files(paths.forward_log(name))]
+            return Inputs(stage, code_hash(script), markets, [paths.CLEAN, paths.RESULTS], log)
         case "report":
-            return Inputs(stage, code_hash(script, ["report"]), params, [paths.RESULTS])
+            settings = [markets, params.agents, params.runs]
+            upstream = [paths.RESULTS, paths.SIGNALS]
+            return Inputs(stage, code_hash(script, ["report"]), settings, upstream)
     raise TapereaderError(f"There is no stage '{stage}'. {suggest(stage, STAGES)}")

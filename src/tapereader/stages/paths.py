@@ -13,6 +13,7 @@ TRAIN = Path("data/train")
 RESULTS = Path("data/results")
 REPORTS = Path("reports")
 TUNING = Path("tuning")
+SIGNALS = Path("data/signals.json")
 
 
 def raw(market: str) -> Path:
@@ -53,6 +54,11 @@ def decisions(market: str) -> Path:
 
 def results(market: str) -> Path:
     return RESULTS / market
+
+
+def forward_log(market: str) -> Path:
+    """No stage's output, so that DVC never deletes it or checks out an older one."""
+    return Path("forward", market)
 
 
 def trials(market: str) -> Path:

@@ -8,12 +8,15 @@ from tapereader.evaluation.results import Results
 from tapereader.params.study import Params
 from tapereader.report import answers, figures, page, records
 from tapereader.report.study import Study
+from tapereader.signals.records import Signals
 from tapereader.stages import paths
 from tapereader.storage import replacing, write_json, write_text
 
 
 def run(params: Params, item: str) -> None:
-    study = Study.of(params, {name: Results.load(paths.results(name)) for name in params.markets})
+    results = {name: Results.load(paths.results(name)) for name in params.markets}
+    signals = Signals.load(paths.SIGNALS).markets if paths.SIGNALS.is_file() else {}
+    study = Study.of(params, results, signals)
     reports = paths.REPORTS
     write_json(reports / "metrics.json", records.metrics(study))
     write_text(reports / "index.html", page.render(study))

@@ -1,0 +1,59 @@
+"""What a run gives out: entries in the forward log, the change in metrics, and word of failure."""
+
+import html
+import os
+from pathlib import Path
+from typing import Any
+
+from dvc.utils.flatten import flatten
+
+from tapereader.flows.processes import Say
+from tapereader.params.schedule import ScheduleParams
+from tapereader.signals import log
+from tapereader.signals.records import Signals, staleness
+from tapereader.stages import paths
+from tapereader.storage import read_json
+
+WEBHOOK_SECONDS = 10
+
+
+def publish(schedule: ScheduleParams, say: Say) -> bool:
+    """Add the present signals to the forward log. Returns whether any were new."""
+    added, now = False, schedule.now()
+    for name, market in Signals.load(paths.SIGNALS).markets.items():
+        if path := log.append(paths.forward_log(name), market, now, schedule.opens):
+            say(f"{name}: published the signals of {market.as_of} as {path}.")
+            added = True
+        if market.live and (warning := staleness(market, now)):
+            say(f"{name}: {warning}")
+    return added
+
+
+def read_metrics() -> dict[str, Any]:
+    """`metrics.json`, by dotted path as `dvc metrics diff` names its rows."""
+    path = paths.REPORTS / "metrics.json"
+    return flatten(read_json(path)) if path.is_file() else {}
+
+
+def metrics_diff(old: dict[str, Any], new: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"metric": name, "before": old.get(name), "after": new.get(name)}
+        for name in new | old
+        if old.get(name) != new.get(name)
+    ]
+
+
+def notify(schedule: ScheduleParams, failure: str, say: Say) -> None:
+    """Post to the webhook, if there is one. Its own failure must not hide the run's."""
+    import requests
+
+    if not (address := os.environ.get("TAPEREADER_WEBHOOK") or schedule.webhook):
+        return
+    study = Path.cwd().name
+    # Slack reads angle brackets in `text` as links and mentions, and errors quote users' data.
+    text = html.escape(f"Tapereader: a run of {study} failed. {failure}", quote=False)
+    body = {"text": text, "study": study, "error": failure}
+    try:
+        requests.post(address, json=body, timeout=WEBHOOK_SECONDS).raise_for_status()
+    except requests.RequestException as error:
+        say(f"The webhook did not take the message: {type(error).__name__}.")  # Its URL is secret.

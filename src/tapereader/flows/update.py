@@ -1,0 +1,88 @@
+"""One run: fetch, validate, rerun what is stale, publish. The same with Prefect and without."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from tapereader.errors import TapereaderError
+from tapereader.flows import incoming, pipeline, publishing
+from tapereader.flows.locks import STATE, study_lock
+from tapereader.params.schedule import ScheduleParams
+from tapereader.params.study import load_document, load_params
+from tapereader.storage import write_text
+
+T = TypeVar("T")
+UNFINISHED = STATE / "unfinished"
+"""Names the run in progress. If it is there when a run starts, the one before was killed."""
+
+
+class Host:
+    """Runs each step once, in the terminal. Prefect's subclass adds retries and a record."""
+
+    run_id = ""
+
+    def say(self, line: str) -> None:
+        print(line, flush=True)
+
+    def step(self, name: str, work: Callable[[], T], schedule: ScheduleParams) -> T:
+        return work()
+
+    def keep(self, diff: list[dict[str, Any]]) -> None:
+        """Take the change in metrics of a run that succeeded."""
+        self.say(f"The study is up to date. Metrics that changed: {len(diff):,}.")
+
+    def mark_killed(self, run_id: str) -> None:
+        """Record that an earlier run never finished."""
+
+
+def update(host: Host, refresh: bool) -> None:
+    """With `refresh`, ask the vendors for new prices first."""
+    with study_lock(host.say):
+        try:
+            report_kill(host)
+            write_text(UNFINISHED, host.run_id)
+            _run_steps(host, refresh)
+        except Exception as error:
+            publishing.notify(_schedule(), str(error), host.say)
+            raise
+        finally:
+            incoming.discard()
+            UNFINISHED.unlink(missing_ok=True)
+
+
+def report_kill(host: Host) -> None:
+    if UNFINISHED.is_file():
+        message = "A run was killed before it finished. The next one carries on from there."
+        host.say(message)
+        host.mark_killed(UNFINISHED.read_text())
+        publishing.notify(_schedule(), message, host.say)
+        UNFINISHED.unlink()
+
+
+def _run_steps(host: Host, refresh: bool) -> None:
+    params, before = load_params(), publishing.read_metrics()
+    step = partial(host.step, schedule=params.schedule)
+    step("fetch", lambda: incoming.fetch(params, refresh))
+    step("validate", lambda: incoming.validate(params, host.say))
+    if params.schedule.uses_dask:
+        step("train", lambda: _train_on_dask(params.schedule, host))
+    step("reproduce", lambda: pipeline.reproduce(host.say))
+    if step("publish", lambda: publishing.publish(params.schedule, host.say)):
+        # The log is an input of the `signals` stage. Settling that now leaves nothing stale.
+        step("settle", lambda: pipeline.reproduce(lambda line: None))
+    host.keep(publishing.metrics_diff(before, publishing.read_metrics()))
+
+
+def _train_on_dask(schedule: ScheduleParams, host: Host) -> None:
+    if runs := pipeline.untrained_runs(host.say):
+        from tapereader.flows.remote_training import train_on_cluster
+
+        train_on_cluster(runs, schedule, host.say)
+
+
+def _schedule() -> ScheduleParams:
+    """A fault elsewhere in params.yaml is a failure that the webhook should hear of."""
+    with suppress(TapereaderError, KeyError, TypeError):
+        return ScheduleParams.parse(load_document()["schedule"])
+    return ScheduleParams.parse({})

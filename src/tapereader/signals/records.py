@@ -1,0 +1,103 @@
+"""What the `signals` stage stores. Light to import, so that `tapereader signal` is quick."""
+
+import csv
+import datetime as dt
+from io import StringIO
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from tapereader.errors import TapereaderError
+from tapereader.spreadsheet import escape
+
+BASELINE = "baseline"
+"""Stands in the place of a verdict, which only agents get."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Signal(Record):
+    weights: dict[str, float]
+    """Shares of wealth to hold over the next bar. The rest is cash."""
+    holds: bool
+    """The strategy placed no order, so `weights` is what it already has."""
+    verdict: str
+
+
+class ForwardScore(Record):
+    """One strategy's published signals, each traded at the first bar that began after it."""
+
+    on_time: int
+    late: int
+    """Published after their own fill bar had begun."""
+    since: str
+    bars: int
+    metrics: dict[str, float]
+    passive_metrics: dict[str, float]
+    """Of the passive baseline over the same bars."""
+
+
+class Forward(Record):
+    scores: dict[str, ForwardScore] = {}
+    unscorable: int = 0
+    """Signals in symbols that the market no longer has."""
+
+
+class MarketSignals(Record):
+    as_of: str
+    """The last bar, at whose close the decisions were made."""
+    expires: dt.datetime
+    """When the bar after it should be over, in the prices' own time."""
+    closes: dict[str, float]
+    """The latest close of each symbol."""
+    unquoted: list[str]
+    """Symbols with no price at `as_of`."""
+    cost: float
+    simulated: bool
+    live: bool
+    """Whether the source can bring new bars."""
+    signals: dict[str, Signal]
+    forward: Forward
+
+    @property
+    def agents(self) -> list[str]:
+        return [name for name, signal in self.signals.items() if signal.verdict != BASELINE]
+
+
+class Signals(Record):
+    markets: dict[str, MarketSignals]
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise TapereaderError("There are no signals here yet. Run `dvc repro` in a study.")
+        return cls.model_validate_json(path.read_bytes())
+
+    def to_csv(self) -> str:
+        text = StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["as_of", "market", "strategy", "symbol", "weight", "verdict"])
+        writer.writerows(
+            [market.as_of, name, strategy, escape(symbol), weight, signal.verdict]
+            for name, market in self.markets.items()
+            for strategy, signal in market.signals.items()
+            for symbol, weight in signal.weights.items()
+        )
+        return text.getvalue()
+
+
+def staleness(market: MarketSignals, now: dt.datetime) -> str | None:
+    """Why these signals are not for the coming bar, if they are not. `now` is the exchange's."""
+    if market.simulated:
+        return "These prices are simulated. There is nothing to trade."
+    if now.replace(tzinfo=None) < market.expires:
+        return None
+    days = (now.date() - dt.date.fromisoformat(market.as_of[:10])).days
+    age = {0: "earlier today", 1: "yesterday"}.get(days, f"{days:,} days ago")
+    mend = "Unless the exchange has been shut since, get new prices and run `tapereader refresh`."
+    if not market.live:
+        mend = "This market's source, or its `end`, gives no later bars."
+    return f"Stale: the last bar is {market.as_of}, {age}. {mend}"

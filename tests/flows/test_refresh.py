@@ -1,0 +1,140 @@
+"""A refresh with real DVC: new prices, bad prices, kills and a full disk."""
+
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tapereader.errors import TapereaderError
+from tapereader.flows import incoming, processes
+from tapereader.flows.update import Host, update
+from tapereader.params.study import load_params
+from tapereader.prices.sources import download
+from tapereader.stages import prepare
+from tests.flows import world
+from tests.flows.world import contents, run, stages_run
+
+GOOD = ("data", "reports", "forward")
+
+
+def test_a_killed_refresh_of_a_bar_and_a_dividend_carries_on_and_trains_nothing(study, vendor):
+    assert not (study / "forward").exists()  # `dvc repro` publishes nothing.
+    run(study, "tapereader", "signal", "--publish")
+    signals = pd.read_csv("reports/signals.csv")
+    models, log, reports = (contents(study, place) for place in ("models", "forward", "reports"))
+    vendor.bars, vendor.dividend = vendor.bars + 2, 0.0123
+
+    with world.background(study, "tapereader", "refresh", stdout=subprocess.PIPE) as refresh:
+        next(line for line in refresh.stdout if "> tapereader stage evaluate" in line)
+        started = world.descendants(refresh)
+        refresh.kill()
+        world.wait_until(lambda: world.all_ended(started), 20)
+    assert contents(study, "reports") == reports
+    assert "as of the close of 2020-12-01" in run(study, "tapereader", "signal")
+
+    output = run(study, "tapereader", "refresh")
+    assert stages_run(output) == ["prepare", "evaluate@pair", "signals", "report"]
+    assert ["killed" in post["error"] for post in vendor.posts] == [True]
+    assert contents(study, "models") == models
+    assert set(pd.read_csv("reports/signals.csv")["as_of"]) == {"2020-12-03"}
+    assert len(log) == 1 and log.items() < contents(study, "forward").items()
+
+    # The signal of the last bar is that bar's decision once more bars have come.
+    decided = pd.read_csv("data/decisions/pair/one.csv", index_col=0).loc["2020-12-01"]
+    signalled = signals[signals["strategy"] == "one"].set_index("symbol")["weight"]
+    assert signalled.to_dict() == pytest.approx(decided.to_dict(), abs=1e-6)
+
+    before = contents(study, *GOOD)
+    assert stages_run(run(study, "tapereader", "refresh")) == ["prepare"]
+    assert contents(study, *GOOD) == before
+
+
+@pytest.mark.parametrize("fault", world.FAULTS)
+def test_a_bad_reply_fails_the_run_and_changes_nothing(study, vendor, fault, monkeypatch):
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
+    before = contents(study, *GOOD)
+    vendor.bars, vendor.fault = vendor.bars + 3, fault
+    with pytest.raises(TapereaderError, match="BBB"):
+        update(Host(), refresh=True)
+    assert contents(study, *GOOD) == before
+    [post] = vendor.posts
+    assert post["study"] == "study" and "BBB" in post["error"] and "BBB" in post["text"]
+
+
+def test_the_webhook_hears_of_bad_params_and_its_own_failure_hides_nothing(
+    study, vendor, monkeypatch, capsys
+):
+    monkeypatch.delenv("TAPEREADER_WEBHOOK")
+    text = world.PARAMS.replace("retries: 0", f"webhook: '{vendor.url}'")
+    Path("params.yaml").write_text(text.replace("source: tiingo", "source: <!channel>"))
+    with pytest.raises(TapereaderError, match="is not known"):
+        update(Host(), refresh=True)
+    assert "&lt;!channel&gt;" in vendor.posts[0]["text"]
+
+    monkeypatch.setenv("TAPEREADER_WEBHOOK", "no-address-secret")
+    with pytest.raises(TapereaderError, match="is not known"):
+        update(Host(), refresh=True)
+    said = capsys.readouterr().out
+    assert "did not take" in said and "secret" not in said
+
+
+@pytest.mark.parametrize("kept", [slice(None, -5), slice(5, None)])
+def test_a_price_file_that_lost_bars_is_refused(study, kept):
+    prices = pd.read_parquet("data/clean/pair.parquet").pivot(
+        index="timestamp", columns="symbol", values="close"
+    )
+    prices.to_csv("own.csv")
+    world.edit_params(study, "markets", "pair", source="file", path="own.csv", adjusted=True)
+    prepare.run(params := load_params(), "")
+    prices.iloc[kept].to_csv("own.csv")
+    with pytest.raises(TapereaderError, match="cut short: AAA ran from 2020-01-01 to 2020-12-01"):
+        incoming.validate(params, print)
+
+    world.edit_params(study, "markets", "pair", start="2020-02-01", end="2020-11-01")
+    incoming.validate(load_params(), print)  # Fewer bars are what this edit asks for.
+
+
+def with_small_files():
+    """A limit on the size of files fails a write as a full disk does."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+
+def test_prices_that_cannot_be_written_leave_the_old_ones(study, vendor):
+    vendor.bars += 1
+    before = contents(study, *GOOD)
+    done = world.attempt(study, "tapereader", "refresh", preexec_fn=with_small_files)
+    assert done.returncode and "File too large" in done.stdout and "Traceback" not in done.stdout
+    assert contents(study, *GOOD) == before and len(vendor.posts) == 1
+
+
+def test_dvc_lock_is_written_whole_or_not_at_all(study):
+    script = """
+from dvc.utils.serialize import modify_yaml
+from tapereader.flows.pipeline import _dvc
+_dvc("root")
+import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+with modify_yaml("dvc.lock"): pass
+"""
+    before = Path("dvc.lock").read_bytes()
+    assert "File too large" in world.attempt(study, sys.executable, "-c", script).stdout
+    assert Path("dvc.lock").read_bytes() == before
+
+
+def test_a_failed_child_gives_its_own_error(tmp_path):
+    with pytest.raises(TapereaderError, match=r"^There is no params\.yaml here"):
+        processes.run("tapereader.cli:main", "signal", say=print, folder=tmp_path)
+
+
+def test_push_and_pull_restore_a_study_without_running_a_stage(study, tmp_path):
+    git = "git", "-c", "user.name=Test", "-c", "user.email=", "-c", "commit.gpgsign=false"
+    run(study, "dvc", "remote", "add", "--default", "backup", str(tmp_path / "remote"))
+    run(study, "dvc", "push")
+    run(study, *git, "add", "--all")
+    run(study, *git, "commit", "--message", "Keep the results")
+    run(tmp_path, "git", "clone", "study", "clone")
+    run(tmp_path / "clone", "dvc", "pull")
+    assert stages_run(run(tmp_path / "clone", "dvc", "repro")) == ["prepare"]
+    assert world.results(tmp_path / "clone") == world.results(study)

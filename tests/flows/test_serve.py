@@ -1,0 +1,87 @@
+"""`tapereader serve`, with a real Prefect server."""
+
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+
+from tapereader.errors import TapereaderError
+from tapereader.flows.watch import Watcher
+from tapereader.params.schedule import ScheduleParams
+from tests.flows import world
+from tests.flows.served import serving
+from tests.flows.world import contents, stages_run, wait_until
+
+
+def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, vendor):
+    world.edit_params(study, "schedule", cron="* * * * *")
+    report = contents(study, "reports")
+    with serving(study) as (serve, server):
+        wait_until(lambda: vendor.replies >= len(world.SYMBOLS))
+        vendor.bars += 1
+        assert "<html" in requests.get(server.address, timeout=60).text.lower()
+        assert stages_run(server.log(server.next_run("refresh"))) == ["prepare"]
+
+        scheduled = server.next_run("refresh")
+        assert scheduled["auto_scheduled"] and scheduled["state_type"] == "COMPLETED"
+        world.edit_params(study, "schedule", cron="0 0 29 2 *", timezone="Asia/Tokyo")
+        assert "report" in stages_run(server.log(scheduled))
+        assert contents(study, "reports")["reports/index.html"] != report["reports/index.html"]
+        artifacts = server.artifacts(scheduled)
+        assert {row["as_of"] for row in artifacts["signals-study"]} == {"2020-12-02"}
+        assert "pair.one.final_wealth" in [row["metric"] for row in artifacts["metrics-diff-study"]]
+
+        assert server.next_run("rerun")["state_type"] == "COMPLETED"
+        [times] = [own["schedule"] for one in server.ask("deployments") for own in one["schedules"]]
+        assert (times["cron"], times["timezone"]) == ("0 0 29 2 *", "Asia/Tokyo")
+
+        started = world.descendants(serve)
+        sockets = [one for process in started for one in process.net_connections()]
+        assert {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN} == {
+            "127.0.0.1"
+        }
+        serve.send_signal(signal.SIGTERM)
+        assert serve.wait(120) == 0
+        wait_until(lambda: world.all_ended(started), 20)
+
+
+def test_each_edit_is_noticed_once_and_only_when_the_writing_is_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("prices").mkdir()
+    Path("prices/A.csv").write_text("1")
+    Path("params.yaml").write_text(
+        "{markets: {m: {source: file, path: prices}}, agents: {}, runs: {}}"
+    )
+    watcher = Watcher()
+
+    def looks():
+        return [watcher.has_settled_change() for _ in range(3)]
+
+    Path("prices/notes.md").write_text("not prices")
+    assert looks() == [False] * 3
+    for name, text in [("prices/A.csv", "12"), ("prices/B.csv", "1"), ("params.yaml", "[broken")]:
+        Path(name).write_text(text)
+        assert looks() == [False, True, False]
+    Path("prices/A.csv").unlink()
+    assert looks() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"cron": "18:30"}, "five fields"),
+        ({"cron": "30 25 * * *"}, "hour"),
+        ({"cron": "0 0 31 2 *"}, "day-of-month"),
+        ({"timezone": "america/new york"}, "America/New_York"),
+        ({"timezone": "../etc"}, "not a time zone"),
+        ({"opens": "9.30"}, "time of day"),
+        ({"webhook": "file:///hook"}, "http"),
+        ({"scheduler": "somewhere"}, "not an address"),
+        ({"scheduler": "tcp://127.0.0.1:8786", "workers": 2}, "not both"),
+    ],
+)
+def test_a_bad_schedule_is_refused_by_name(given, message):
+    with pytest.raises(TapereaderError, match=message):
+        ScheduleParams.parse(given)

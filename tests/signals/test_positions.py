@@ -1,0 +1,99 @@
+import datetime as dt
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tapereader.evaluation.results import Results
+from tapereader.params.markets import MarketParams
+from tapereader.params.study import Params
+from tapereader.report.sections import signals as sections
+from tapereader.report.study import Study
+from tapereader.signals.forward import score_log
+from tapereader.signals.log import Entry
+from tapereader.signals.positions import next_positions
+from tapereader.signals.records import Forward, Signals, staleness
+from tapereader.signals.timing import end_of_next_bar
+from tests.evaluation.scripted import assess, trend_follower
+from tests.markets import market_of, panel_of, planted_closes
+from tests.signals import scenes
+
+OWN = {"source": "file", "path": "prices.csv"}
+
+
+@pytest.fixture(scope="module")
+def scored():
+    market = market_of(replace(panel_of(planted_closes(200, 2)), symbols=("=1+1", "B")), "40")
+    return assess(market, {"trend": trend_follower(market)}, ["buy_and_hold", "bcrp"]), market
+
+
+def positions(scored, forward=None, **settings):
+    scores, market = scored
+    return next_positions(
+        scores, market.panel, MarketParams(**OWN | settings), forward or Forward()
+    )
+
+
+def test_a_strategy_that_holds_signals_its_drifted_weights_and_hindsight_has_no_signal(scored):
+    found, panel = positions(scored), scored[1].panel
+    growth = panel.marks[-1] / panel.marks[-39]
+    held = found.signals["buy_and_hold"]
+    assert held.holds and list(held.weights.values()) == pytest.approx(growth / growth.sum())
+    assert "bcrp" not in found.signals and found.agents == ["trend"]
+    header, row, *_ = Signals(markets={"m": found}).to_csv().splitlines()
+    assert header == "as_of,market,strategy,symbol,weight,verdict"
+    assert row.startswith("2000-10-06,m,trend,'=1+1,")
+    assert row.endswith(scored[0].agents["trend"].verdict.outcome)
+
+
+def test_only_a_source_that_can_bring_new_bars_is_live(scored):
+    assert positions(scored).live and positions(scored, end="2030-01-01").live
+    assert not positions(scored, end="2000-10-07").live
+    assert not positions(scored, source="skfolio").live
+
+
+def test_the_report_shows_the_positions_and_the_record_of_a_dropped_strategy(scored):
+    scores, market = scored
+    old = {"old": scenes.signal(B=1)}
+    entry = Entry(
+        format=1, published="2000-10-02T20:00Z", opens="00:00", as_of="2000-10-02", signals=old
+    )
+    signals = positions(scored, score_log([entry], market.panel, market.rules))
+    params = Params.parse(
+        {
+            "markets": {"m": OWN},
+            "agents": {"trend": {"algorithm": "pg"}},
+            "runs": {"r": {"market": "m", "agent": "trend"}},
+        }
+    )
+    [shown] = Study.of(params, {"m": Results(scores=scores)}, {"m": signals}).markets
+    assert sections.next_positions(shown).table.cells[0][0].text == "trend"
+    [[name, since, bars, _, wealth, *_]] = sections.forward_record(shown).table.cells
+    assert (name.text, name.aside, since.text, bars.text) == ("old", "dropped", "2000-10-03", "4")
+    closes = market.panel.marks[:, 1]
+    assert wealth.text == f"{10_000 * (1 - 0.00025) * closes[-1] / closes[-4]:,.0f}"
+
+
+def sessions(last):
+    days = pd.bdate_range("2024-02-01", "2024-03-01").to_numpy()[:, None]
+    times = pd.DatetimeIndex((days + np.arange(570, 960).astype("timedelta64[m]")).ravel())
+    return times[times <= last]
+
+
+@pytest.mark.parametrize(
+    ("times", "over"),
+    [
+        (pd.bdate_range(end="2024-02-29", periods=30), "2024-03-02"),
+        (pd.bdate_range(end="2024-03-01", periods=30), "2024-03-05"),
+        (pd.date_range(end="2024-03-01", periods=30), "2024-03-03"),
+        (pd.date_range(end="2024-03-01", periods=30, freq="W-FRI"), "2024-03-09"),
+        (sessions("2024-03-01 11:00"), "2024-03-01 11:02"),
+        (sessions("2024-03-01 16:00"), "2024-03-04 09:31"),
+    ],
+)
+def test_a_signal_is_stale_once_the_next_bar_should_be_over(times, over):
+    over, second = dt.datetime.fromisoformat(over), dt.timedelta(seconds=1)
+    market = scenes.market(as_of=times[-1].isoformat(), expires=end_of_next_bar(times))
+    assert staleness(market, over - second) is None
+    assert staleness(market, over + second).startswith("Stale")
