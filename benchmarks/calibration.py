@@ -32,8 +32,9 @@ BRIEFLY = {"seeds": SEEDS, "steps": 60, "iterations": 2}
 ON_THE_SIGNAL = {"seeds": SEEDS, "steps": 600, "iterations": 3}
 FOR_ONE_ASSET = ("dqn", "double_dqn", "dueling_dqn")
 FOR_PORTFOLIOS = ("pg", "eiie", "tilt")
-PHI = 0.31
-"""The planted signal at which these agents' true Sharpe ratio is about 4 above buy-and-hold's."""
+PHI = 0.32
+EDGE = 4
+"""The planted signal gives a little more than this. A flat fee takes the rest away."""
 
 
 class NoEdge(NamedTuple):
@@ -93,7 +94,10 @@ def _power(trainings: int = 5, periods: int = 40) -> dict[str, Any]:
         noise = np.random.default_rng(seed).standard_normal((7000 + test, 1))
         returns = lfilter([VOLATILITY], [1, -PHI], noise, axis=0)
         agents, passive = _train_and_trade(_market(returns, test, 0.0), ON_THE_SIGNAL)
-        edges += [sharpe(agent, YEAR) - sharpe(passive, YEAR) for agent in agents]
+        for agent in agents:
+            surplus = sharpe(agent, YEAR) - sharpe(passive, YEAR) - EDGE
+            agent -= max(surplus, 0) * agent.std() / np.sqrt(YEAR)
+            edges.append(sharpe(agent, YEAR) - sharpe(passive, YEAR))
         for period in np.split(np.arange(len(passive)), periods):
             verdicts = compare(agents[:, period], passive[period], YEAR)
             found += [verdict.outcome == "beats" for verdict in verdicts]
