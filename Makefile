@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DO_NOT_TRACK := 1
 
-.PHONY: run test lint bench
+.PHONY: run test lint docs bench
 
 run: .venv/.synced
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -18,6 +18,9 @@ lint: .venv/.synced
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: .venv/.synced
+	.venv/bin/python -m docs.generate
 
 bench: .venv/.synced benchmarks/.venv/.synced
 	.venv/bin/python -m benchmarks $(ONLY)

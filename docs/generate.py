@@ -1,0 +1,110 @@
+"""`make docs`: write params.md from the settings classes, and the README's results from metrics."""
+
+import json
+import re
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from tapereader.params import agents, markets, schedule, sources
+
+ROOT = Path(__file__).parents[1]
+INTRODUCTION = """# Params
+
+`params.yaml` has the tables `markets`, `agents` and `runs`, and optionally `schedule`. A run is
+`NAME: {market: MARKET, agent: AGENT}`. Keep dates and tickers in quotes. An unknown key or a bad
+value is refused before any work, with the nearest right one.
+
+`make docs` writes this page from `src/tapereader/params/`.
+"""
+SECTIONS = {
+    "A market: prices": sources.SourceParams,
+    "A market: rules": markets.Rules,
+    "A market: test and validation": markets.SplitParams,
+    "A market: scoring": markets.MarketParams,
+    "`features`": markets.FeatureParams,
+    "`columns`": sources.Columns,
+    "An entry of `splits`, or without `ratio` of `accept`": sources.Split,
+    "An entry of `files`": sources.PinnedFile,
+    "`simulation`": sources.Simulation,
+    "`schedule`": schedule.ScheduleParams,
+}
+
+
+def params_page():
+    parts = [INTRODUCTION]
+    for title, kind in SECTIONS.items():
+        bases = [base for base in kind.__mro__[1:] if base in SECTIONS.values()]
+        listed = {name for base in bases for name in base.model_fields}
+        rows = [
+            [f"`{name}`", _default(field), _meaning(field)]
+            for name, field in kind.model_fields.items()
+            if name not in listed
+        ]
+        parts.append(f"## {title}\n\n{_table(['Key', 'Default', 'Meaning'], rows)}\n")
+    parts.append(f"## An agent\n\n{_table(['Key', 'Default', 'Meaning'], _agent_rows())}\n")
+    preset = ", ".join(f"`{k}: {json.dumps(v)}`" for k, v in agents.CARTPOLE_PRESET.items())
+    return "\n".join([*parts, f"`preset: cartpole` changes the defaults to {preset}.\n"])
+
+
+def with_results(readme, metrics):
+    """For each market: its passive benchmark, and the agent that ended highest."""
+    rows = []
+    for market, strategies in metrics.items():
+        scored = {name: own for name, own in strategies.items() if "verdict" in own}
+        if not scored:
+            continue
+        passive = "ucrp" if scored.keys() & {"pg", "ddpg"} else "buy_and_hold"
+        agents_ = ", ".join(f"`{n}` {own['final_wealth']:,.0f}" for n, own in scored.items())
+        verdicts = [own["verdict"] for own in scored.values()]
+        tally = ", ".join(f"{verdicts.count(one)} `{one}`" for one in dict.fromkeys(verdicts))
+        benchmark = f"`{passive}` {strategies[passive]['final_wealth']:,.0f}"
+        rows.append([f"`{market}`", benchmark, agents_, tally])
+    table = _table(["Market", "Benchmark", "Agents", "Verdicts"], rows)
+    return re.sub(r"(?s)(?<=<!-- results -->\n).*(?=<!-- /results -->)", f"{table}\n", readme)
+
+
+def _agent_rows():
+    owners = {}
+    for algorithm, kind in agents.ALGORITHMS.items():
+        for name, field in kind.model_fields.items():
+            owners.setdefault(name, {})[algorithm] = field
+    for name, fields in owners.items():
+        by_default = {}
+        for algorithm, field in fields.items():
+            by_default.setdefault(_default(field), {})[_family(algorithm)] = None
+        defaults = "; ".join(f"{value} ({', '.join(who)})" for value, who in by_default.items())
+        if len(by_default) == 1 and len(fields) == len(agents.ALGORITHMS):
+            [defaults] = by_default
+        described = [agents.AgentParams.model_fields.get(name), *fields.values()]
+        meanings = dict.fromkeys(_meaning(f) for f in described if f and f.description)
+        yield [f"`{name}`", defaults, max(meanings, key=len)]
+
+
+def _family(algorithm):
+    return "Q agents" if agents.ALGORITHMS[algorithm] is agents.QParams else algorithm
+
+
+def _default(field):
+    if field.is_required():
+        return "required"
+    return (
+        ""
+        if field.default_factory or field.default in (None, ())
+        else f"`{json.dumps(field.default)}`"
+    )
+
+
+def _meaning(field):
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    listing = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
+    return " ".join(field.description.split()) + listing
+
+
+def _table(headings, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows])
+
+
+if __name__ == "__main__":
+    (ROOT / "docs/params.md").write_text(params_page())
+    readme, metrics = ROOT / "README.md", json.loads((ROOT / "reports/metrics.json").read_text())
+    readme.write_text(with_results(readme.read_text(), metrics))

@@ -1,0 +1,90 @@
+"""The docs' commands run, and their generated parts are up to date."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from docs import generate
+from tapereader.params.agents import ALGORITHMS, TrajectoryParams
+from tests.agents.helpers import brief, train_and_decide
+from tests.markets import market_of, panel_of, planted_closes
+
+ROOT = Path(__file__).parents[1]
+PEERS = ROOT / "benchmarks/.venv/lib" / f"python3.{sys.version_info.minor}/site-packages"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    days = pd.bdate_range("2020-01-01", periods=600, name="date")
+    pd.DataFrame(planted_closes(600, 2), days, ["A", "B"]).to_csv(tmp_path / "prices.csv")
+    return tmp_path
+
+
+def run(folder, *command):
+    people = ("AUTHOR", "COMMITTER")
+    identity = {f"GIT_{who}_{part}": "test" for who in people for part in ("NAME", "EMAIL")}
+    environment = os.environ | identity
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_first_study(folder):
+    output = run(folder, "bash", "-ec", "".join(blocks("first-study.md", "sh")))
+    assert "portfolio.eiie.final_wealth" in output
+    assert "eiie" in (folder / "study/dvc_plots/index.html").read_text()
+
+
+def test_the_python_api(folder):
+    own = [block for block in blocks("python.md", "python") if "stable_baselines3" not in block]
+    figures = run(folder, sys.executable, "-c", "".join(own)).split()
+    assert len(figures) == 5
+    assert np.isfinite(list(map(float, figures))).all()
+
+
+@pytest.mark.skipif(not PEERS.is_dir(), reason="Stable-Baselines3 is installed by `make bench`")
+def test_stable_baselines3_trains_on_our_environment(folder):
+    script = f"import sys; sys.path.append({str(PEERS)!r})\n"
+    output = run(folder, sys.executable, "-c", script + "".join(blocks("python.md", "python")[:3]))
+    assert np.isfinite(float(output.split()[4]))
+
+
+def test_the_example_agent_learns(monkeypatch):
+    module = ModuleType("cautious")
+    exec(blocks("extending.md", "python")[0], vars(module))
+    monkeypatch.setitem(sys.modules, "tapereader.agents.cautious", module)
+    monkeypatch.setitem(ALGORITHMS, "cautious", TrajectoryParams)
+    market = market_of(panel_of(planted_closes(4000, 3)), cost=0, fill="close")
+    decisions = train_and_decide(brief("cautious", steps=300), market)[1]
+    assert market.simulate(decisions.averaged).wealth[-1] > 3
+
+
+def test_the_params_page_is_up_to_date():
+    assert (ROOT / "docs/params.md").read_text() == generate.params_page()
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="there are no committed metrics")
+def test_the_readmes_results_are_the_committed_metrics():
+    readme, metrics = (
+        run(ROOT, "git", "show", f"HEAD:{file}") for file in ("README.md", "reports/metrics.json")
+    )
+    assert "<!-- results -->\n| Market" in readme
+    assert generate.with_results(readme, json.loads(metrics)) == readme
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
