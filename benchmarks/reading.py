@@ -78,6 +78,10 @@ def _fresh(reader: str, path: Path) -> list[float]:
 
 def _read(reader: str, path: str) -> list[float]:
     """Seconds and peak megabytes of one reading, imports left out."""
+    with (
+        tempfile.TemporaryDirectory() as folder
+    ):  # A first call does the imports that were put off.
+        READERS[reader](write_bars(Path(folder, "few.csv"), 100))
     before, start = _peak_megabytes(), time.perf_counter()
     READERS[reader](path)
     return [time.perf_counter() - start, _peak_megabytes() - before]

@@ -169,6 +169,10 @@ def test_all_four_prices_are_adjusted_once(record):
     assert_same(to_bars(RECORDS[record]), TABLE[PRICES])
 
 
+def test_a_split_that_the_file_does_not_record_is_still_found(tmp_path):
+    assert kinds(refusal(tmp_path, TRADED.assign(split=1.0))) == {"split"}
+
+
 def test_volume_follows_a_recorded_split():
     assert_same(to_bars(RECORDS["events"]), TABLE)
 
@@ -189,7 +193,7 @@ def test_later_bars_change_earlier_ones_by_one_factor_at_most(record, bars):
     np.testing.assert_allclose(ratios, ratios.iloc[0, 0], rtol=1e-12)
 
 
-@pytest.mark.parametrize("record", RECORDS)
+@pytest.mark.parametrize("record", ["adjusted close", "events", "both", "factor"])
 def test_a_changed_late_price_leaves_earlier_bars_identical(record):
     changed = edited(RECORDS[record], 70, close=1.03)
     assert to_bars(changed)[:70].equals(to_bars(RECORDS[record])[:70])

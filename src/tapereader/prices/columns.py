@@ -13,7 +13,8 @@ HEADINGS = {
     "timestamp": "datetime date tradedate tradingdate tradingday dt timestamp opentime dateutc "
     "datetimeutc gmttime localtime timeutc date1 dtyyyymmdd fecha datum data дата "
     "日期 交易日期 "
-    "日付 날짜 일자 tarih tanggal dates unix unixtimestamp snappedat timeopen day month week period",
+    "日付 날짜 일자 tarih tanggal dates unix unixtimestamp snappedat timeopen "
+    "day month week period",
     "time": "time hora uhrzeit zeit heure czas время 时间 時間 交易时间",
     "symbol": "symbol ticker tic tscode code stockcode symbols tickers instrument asset stock "
     "pair 代码 股票代码 证券代码 permno name",

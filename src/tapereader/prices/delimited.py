@@ -19,9 +19,10 @@ _DECIMAL = re.compile(r"(-?\d+(\.\d+)?(e-?\d+)?|null)?")
 
 
 def count_lines(data: bytes) -> int:
-    codes, end = np.frombuffer(data, np.uint8), ord("\n" if b"\n" in data[: 1 << 20] else "\r")
-    size = 1 << 16
-    return sum(np.count_nonzero(codes[at : at + size] == end) for at in range(0, len(codes), size))
+    codes, size = np.frombuffer(data, np.uint8), 1 << 18
+    blocks = [codes[at : at + size] for at in range(0, len(codes), size)]
+    ends = [end for end in b"\r\n" if end in data]
+    return max((sum(int(np.count_nonzero(b == end)) for b in blocks) for end in ends), default=0)
 
 
 def read_plain_rows(

@@ -76,7 +76,7 @@ def refuse_unnamed_bars(name: str, closes: dict[str, np.ndarray]) -> None:
     if values.shape[1] < 10:
         return
     at_least = (values[:, None] >= values).mean(axis=2) > 0.98
-    touches = (values[:, None] <= 1.002 * values).mean(axis=2) > 0.03
+    touches = (values[:, None] <= 1.005 * values).mean(axis=2) > 0.03
     for high, low in np.argwhere(at_least & ~at_least.T):
         between = at_least[high] & at_least[:, low] & touches[high] & touches[:, low]
         between &= ~at_least[:, high] & ~at_least[low]

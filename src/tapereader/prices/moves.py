@@ -55,7 +55,7 @@ def check_moves(bars: pd.DataFrame, findings: Findings, doubt: Severity, stated:
         return
     moves = bars.assign(before=before)[large]
     moves = moves.join(_judge(bars[bars["symbol"].isin(moves["symbol"].unique())]))
-    is_split = moves["split"].eq(True)
+    is_split = moves["like_split"].eq(True)
     ends = bars.index[
         before.isna().shift(fill_value=False) | before.isna().shift(-1, fill_value=True)
     ]
@@ -167,12 +167,15 @@ def _judge(bars: pd.DataFrame) -> pd.DataFrame:
     turnover = facts["volume"] / usual["volume"] / ratio.clip(lower=1)
     width = facts["range"] / usual["range"]
     has_both = has_range & turnover.notna()
-    frantic = has_both & ((turnover > 3.5) | ((turnover > 2) & (width > 2)) | (width > 5))
-    frantic |= has_range & ~has_both & ((width > 3) | ((width > 2) & (miss > 0.03)))
+    # The nearer a round ratio and the larger the move, the more it takes to call it real.
+    is_exact = miss < 0.02
+    excitement = (turnover * width).where(has_both, width**2)
+    needed = np.where(_fold(ratio) > ANY_RATIO, 10, 4) * np.where(is_exact, 1.5, 1)
+    frantic = has_range & ((excitement > needed) | (turnover > 10))
     is_plain = has_both & (miss < 0.04) & (turnover < 2) & (width < 2) & (usual["move"] < 0.04)
     return pd.DataFrame(
         {
-            "split": is_round & ~frantic,
+            "like_split": is_round & ~frantic,
             "beyond_doubt": is_plain,
             "witnessed": has_range,
             "ratio": np.where(ratio > 1, nearest, 1 / nearest),

@@ -47,6 +47,8 @@ def parse_numbers(
 
 
 def as_text(column: pd.Series) -> pa.Array:
+    if column.dtype == object:
+        column = column.map(str, na_action="ignore")
     text = pa.array(column.astype("str"), pa.large_string())
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     return text.fill_null("") if text.null_count else text

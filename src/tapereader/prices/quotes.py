@@ -103,11 +103,15 @@ def _positions(layout: Layout, symbol: str | None, fields: Fields, extra: Sequen
     return block
 
 
+def _strings(column: pd.Series) -> pd.Series:
+    return pd.Series(as_text(column), index=column.index, dtype="str").str.strip()
+
+
 def _times(layout: Layout, date_format: str | None) -> Times:
     table = layout.table
     column = table.cells[layout.date]
     if layout.clock is not None and "%H" in (date_format or ""):
-        column = column.astype("str") + " " + table.cells[layout.clock].astype("str").str.strip()
+        column = _strings(column) + " " + _strings(table.cells[layout.clock])
         return _some_dates(layout, parse_dates(column, table.name, date_format))
     times = _some_dates(layout, parse_dates(column, table.name, date_format))
     if layout.clock is None:
@@ -121,7 +125,7 @@ def _times(layout: Layout, date_format: str | None) -> Times:
 def _some_dates(layout: Layout, times: Times) -> Times:
     if not np.isnat(times.wall).all():
         return times
-    column = layout.table.cells[layout.date].dropna().astype("str").str.strip()
+    column = _strings(layout.table.cells[layout.date])
     if (filled := column[column != ""]).empty:
         raise TapereaderError(f"{layout.table.name} has no rows of prices.")
     raise TapereaderError(
@@ -156,7 +160,7 @@ def _values(
 
 
 def _with_ratios(numbers: np.ndarray, column: pd.Series) -> np.ndarray:
-    parts = column.astype("str").str.extract(r"^\s*([1-9][0-9]*)\s*[:/]\s*([1-9][0-9]*)\s*$")
+    parts = _strings(column).str.extract(r"^\s*([1-9][0-9]*)\s*[:/]\s*([1-9][0-9]*)\s*$")
     ratios = (parts[0].astype(float) / parts[1].astype(float)).to_numpy()
     return np.where(np.isnan(ratios), numbers, ratios)
 
@@ -186,9 +190,7 @@ def _long(
 
     keep = np.array([not name or wanted(name) for name in names]).take(codes)
     if "series" in fields:  # India's NSE lists block deals and bonds under the share's symbol.
-        equity = (
-            cells[fields["series"][0]].astype("str").str.strip().str.upper().isin(EQUITY_SERIES)
-        )
+        equity = _strings(cells[fields["series"][0]]).str.upper().isin(EQUITY_SERIES)
         keep &= (
             equity.to_numpy()
             | ~quotes["symbol"].isin(quotes["symbol"][equity.to_numpy()].unique()).to_numpy()
@@ -228,7 +230,7 @@ def _undated(layout: Layout, dated: np.ndarray, positions: list[int]) -> pd.Data
     is_total = matches(date, r"^\D*$") & (cells.index > layout.table.cells.index[dated].max())
     when = pd.Series(date.to_pylist(), dtype="str").str[:40]
     if layout.clock is not None:
-        when += " " + cells[layout.clock].astype("str").fillna("").str[:40].to_numpy()
+        when += " " + _strings(cells[layout.clock]).str[:40].to_numpy()
     unread = ("'" + when + "' is not a date").where(priced & ~is_total)
     rows = pd.DataFrame({"row": cells.index, "unread": unread})[filled]
     return rows.dropna(axis=1, how="all") if len(rows) else rows[["row"]]

@@ -78,16 +78,14 @@ def widen_range(bars: pd.DataFrame, findings: Findings, doubt: Severity) -> pd.D
     excess = np.maximum(high / prices[1], prices[2] / low) - 1
     rows = bars.assign(excess=excess)
     far = (excess > FAR_OUTSIDE) & ~bars["accepted"]
-    outside = "the open or close is {:.2%} outside the bar's range".format
-    for severity, chosen, outcome in (
-        ("repaired", (excess > 1e-9) & (excess <= HAIR), ", which was widened."),
-        ("warning", (excess > HAIR) & ~far, ", which was widened."),
-        (doubt, far, ", so one of the prices is wrong. Mend or delete the row."),
-    ):
+
+    def flag(severity: Severity, chosen: np.ndarray, outcome: str) -> None:
+        outside = "the open or close is {:.3g}% outside the bar's range, {}".format
         findings.flag(
-            severity,
-            "outside_range",
-            rows[chosen],
-            lambda row, end=outcome: outside(row.excess) + end,
+            severity, "outside_range", rows[chosen], lambda row: outside(100 * row.excess, outcome)
         )
+
+    flag("repaired", (excess > 1e-9) & (excess <= HAIR), "which was widened.")
+    flag("warning", (excess > HAIR) & ~far, "which was widened.")
+    flag(doubt, far, "so one of the prices is wrong. Mend or delete the row.")
     return bars.assign(high=high, low=low)

@@ -22,7 +22,7 @@ _SMALLEST_SPLIT = 0.02
 
 def read_history(path: Path) -> pd.DataFrame:
     try:
-        table = pd.read_csv(path, index_col="timestamp", float_precision="round_trip")
+        table = pd.read_csv(path, index_col="timestamp")
         bars = table[COLUMNS].astype(float)
         return bars.set_axis(pd.DatetimeIndex(bars.index).as_unit("us"))
     except (ValueError, KeyError):
