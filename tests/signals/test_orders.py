@@ -1,15 +1,19 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from tapereader.cli import app
 from tapereader.errors import TapereaderError
+from tapereader.params.schedule import ScheduleParams
 from tapereader.params.sources import Spelling
 from tapereader.signals.holdings import read_holdings
+from tapereader.signals.log import entry_files
 from tapereader.signals.orders import plan_orders
 from tapereader.signals.records import Signals
 from tapereader.stages import paths
@@ -108,3 +112,18 @@ def test_the_command_shows_positions_verdicts_staleness_and_orders(command):
 def test_the_command_names_what_is_wrong(command, line, message):
     with pytest.raises(TapereaderError, match=message):
         command(line)
+
+
+def test_the_commands_and_schedules_in_the_docs_work(command):
+    docs = Path(__file__).parents[2] / "docs"
+    text = "".join(
+        (docs / f"{page}.md").read_text() for page in ("signals", "scheduling", "scaling")
+    )
+    bull = market({"pg": signal(AAPL=0.5, MSFT=0.5)}, {"AAPL": 100, "MSFT": 30})
+    write_text(paths.SIGNALS, Signals(markets={"bull": bull}).model_dump_json())
+    Path(".dvc").mkdir()
+    lines = re.findall(r"(?m)^tapereader signal(.*)", text)
+    assert len(lines) > 3 and all("as of the close" in command(line) for line in lines)
+    assert len(entry_files(paths.forward_log("bull"))) == 1
+    schedules = re.findall(r"(?m)^schedule: (.*)", text)
+    assert len({ScheduleParams.parse(YAML(typ="safe").load(one)) for one in schedules}) == 3

@@ -1,14 +1,16 @@
 """Work sent to Dask through Prefect's task runner. Workers see none of the study's files."""
 
 import logging
+import socket
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from distributed import Future, KilledWorker
+from distributed import Client, Future, KilledWorker
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
@@ -21,6 +23,7 @@ from tapereader.flows.worker import installation, run_if_same
 from tapereader.params.schedule import ScheduleParams
 
 LOOPBACK = "127.0.0.1"
+_HERE = (LOOPBACK, "localhost", "::1", None)
 POLL_SECONDS = 0.25
 NO_WORKER_SECONDS = 300
 """How long to wait on a scheduler that has no worker, since the study is locked meanwhile."""
@@ -30,7 +33,7 @@ class Cluster:
     def __init__(self, runner: DaskTaskRunner) -> None:
         self._runner = runner
         self._installation = installation()
-        self._reports = FlowRunContext.get() is not None and _can_reach_prefect(runner.address)
+        self._reports = FlowRunContext.get() is not None and _can_reach_prefect(runner.client)
 
     def submit(self, name: str, function: Callable[[Any], Any], argument: Any) -> Future:
         work = partial(run_if_same, self._installation, function, argument)
@@ -56,6 +59,8 @@ class Cluster:
             outcome = future.result()
         except KilledWorker:
             raise TapereaderError("Every worker that tried it died. Is memory short?") from None
+        except CancelledError:
+            raise TapereaderError("Dask dropped the work. Is its scheduler running?") from None
         return outcome.result() if isinstance(outcome, State) else outcome
 
     def map(self, function: Callable[[Any], Any], arguments: Iterable[Any]) -> Iterator[Any]:
@@ -95,11 +100,8 @@ def _call(work: Callable[[], Any]) -> Any:
     return work()
 
 
-def _can_reach_prefect(scheduler: str | None) -> bool:
+def _can_reach_prefect(client: Client) -> bool:
     """Workers on other machines cannot report to a Prefect server on this one's loopback."""
-
-    def is_here(address: str) -> bool:
-        host = urlsplit(address if "//" in address else f"//{address}").hostname
-        return host in (LOOPBACK, "localhost", "::1")
-
-    return not scheduler or is_here(scheduler) or not is_here(get_current_settings().api.url or "")
+    if urlsplit(get_current_settings().api.url or "").hostname not in _HERE:
+        return True
+    return set(client.run(socket.gethostname).values()) == {socket.gethostname()}

@@ -49,7 +49,7 @@ def started(
 def run(function: str, *arguments: str, say: Say, folder: Path | None = None) -> None:
     """Pass on each line that the child prints, and raise its error if it fails."""
     last: deque[str] = deque(maxlen=LINES_IN_AN_ERROR)
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with started(function, *arguments, cwd=folder, **pipes) as child:
         for line in filter(None, map(str.rstrip, child.stdout or ())):
             last.append(line)

@@ -25,7 +25,7 @@ def read_holdings(given: str, symbols: Sequence[str], spelling: Spelling) -> dic
     for name, shares in rows:
         if not (symbol := known.get(name) or known.get(name.casefold())):
             raise TapereaderError(
-                f"You hold '{name}', which this market does not trade. {suggest(name, symbols)} "
+                f"You hold {name!r}, which this market does not trade. {suggest(name, symbols)} "
                 "Leave out other assets, and give cash as --cash."
             )
         if not math.isfinite(shares):

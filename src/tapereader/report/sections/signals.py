@@ -2,9 +2,10 @@
 
 from tapereader.evaluation.results import Trading
 from tapereader.report import wording
-from tapereader.report.blocks import Cell, Section, Table
+from tapereader.report.blocks import Cell, Row, Section, Table
 from tapereader.report.study import Scored
 from tapereader.report.wording import count, money, number, percent
+from tapereader.signals.records import ForwardScore
 from tapereader.signals.wording import position
 
 
@@ -42,21 +43,19 @@ def forward_record(market: Scored[Trading]) -> Section | None:
         lead += f" Left out: {left_out} in symbols that this market no longer has."
     if not (forward.scores or forward.unscorable or market.signals.live):
         return None
-    figures = {"final_wealth": money, "sharpe": number, "max_drawdown": percent}
-    rows = [
-        (
-            wording.named(market, name)
-            if name in market.scores.strategies
-            else Cell(name, "dropped"),
-            score.since,
-            f"{score.bars:,}",
-            Cell(f"{score.on_time:,}", f"and {score.late:,} late" * bool(score.late)),
-            *(
-                Cell(style(score.metrics[key]), style(score.passive_metrics[key]))
-                for key, style in figures.items()
-            ),
-        )
-        for name, score in forward.scores.items()
-    ]
+    rows = [_record_row(market, name, score) for name, score in forward.scores.items()]
     header = ["Strategy", "Since", "Bars", "Signals on time", "Wealth", "Sharpe", "Worst drawdown"]
     return Section("Forward record", lead, table=Table(header, rows, 2) if rows else None)
+
+
+def _record_row(market: Scored[Trading], name: str, score: ForwardScore) -> Row:
+    own, passive = score.metrics, score.passive_metrics
+    return [
+        wording.named(market, name) if name in market.scores.strategies else Cell(name, "dropped"),
+        score.since,
+        f"{score.bars:,}",
+        Cell(f"{score.on_time:,}", f"and {score.late:,} late" * bool(score.late)),
+        Cell(money(own["final_wealth"]), money(passive["final_wealth"])),
+        Cell(number(own["sharpe"]), number(passive["sharpe"])),
+        Cell(percent(own["max_drawdown"]), percent(passive["max_drawdown"])),
+    ]
