@@ -3,8 +3,6 @@
 import os
 import sys
 
-import numpy as np
-
 from benchmarks import inputs
 
 TRAINING_BARS = 2520
@@ -59,18 +57,6 @@ def environment(window):
     closes = inputs.simulated_closes(inputs.ENV_BARS)
     name = "tapereader:tapereader/SingleAsset-v0"
     return inputs.random_play(gymnasium.make(name, prices=closes, window=window))
-
-
-def matrix_products(size=1024, repeats=40):
-    """The most floating-point operations that the BLAS gets from a core."""
-    a, b, out = np.random.default_rng(0).random((3, size, size), np.float32)
-
-    def run_round():
-        for _ in range(repeats):
-            np.matmul(a, b, out=out)
-        return {"work": repeats * 2 * size**3}
-
-    return run_round
 
 
 def _trainer(agent):

@@ -44,14 +44,14 @@ def dqn():
             **stock,
             "rejax, patched": rejax(batched=True, quick_replay=True),
             "tapereader, trading defaults": Side("ours:training", {"agent": trading, "assets": 1}),
-            "products": Side("ours:matrix_products", layout=PROCESS_PER_CORE),
+            "products": Side("products:matrix_products", layout=PROCESS_PER_CORE),
         },
         rounds=3,
     )
     products = sides.pop("products")
 
     def share(name):
-        return sides[name]["rate"] * sides[name]["flops_per_update"] / products["rate"]
+        return sides[name]["rate"] * sides[name]["flops_per_update"] / max(products["rates"])
 
     ratios = {
         "dqn_vs_rejax": min(lead(sides, name) for name in stock),
