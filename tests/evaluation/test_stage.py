@@ -21,7 +21,6 @@ PARAMS = {
             "path": "prices.csv",
             "symbols": ["=1+1"],
             "test": "60",
-            "shorts": False,
         },
         "both": {"source": "file", "path": "prices.csv", "test": "60", "baselines": ["pamr"]},
         "pole": {"source": "cartpole"},

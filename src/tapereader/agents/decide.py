@@ -68,7 +68,8 @@ def _decide_positions(
         for own in by_seed
     ]
     all_hold = np.isnan(by_seed).all(axis=0)
-    return Decisions(np.where(all_hold, np.nan, np.mean(wanted, axis=0)), by_seed)
+    averaged = np.maximum(np.mean(wanted, axis=0), -1)  # a short drifts past -1, an order may not
+    return Decisions(np.where(all_hold, np.nan, averaged), by_seed)
 
 
 def _allocate(

@@ -32,10 +32,10 @@ class AgentParams(Settings):
 
 
 class QParams(AgentParams):
-    steps: int = Field(4000, ge=1, le=100_000_000)
+    steps: int = Field(3000, ge=1, le=100_000_000)
     lanes: int = Field(64, ge=1, le=1024)
     weight_decay: float = Field(0.1, ge=0)
-    sparsity: float = Field(0.3, ge=0, le=1)
+    sparsity: float = Field(0.2, ge=0, le=1)
     preset: Literal["trading", "cartpole"] = "trading"
     """Which defaults fill the settings that are not given."""
     hidden: tuple[int, ...] = Field((64, 64), min_length=1, max_length=16)
@@ -44,7 +44,7 @@ class QParams(AgentParams):
     """RMS-normalise each hidden layer."""
     regime_layer: bool = False
     """Paper 1's sigmoid bullish/bearish/stable layer, from which actions are then valued."""
-    batch_size: int = Field(128, ge=1, le=65536)
+    batch_size: int = Field(256, ge=1, le=65536)
     """Transitions replayed in each step."""
     replay_size: int = Field(200_000, ge=1, le=10_000_000)
     """Transitions that each seed remembers."""
@@ -57,7 +57,7 @@ class QParams(AgentParams):
     target_rate: float = Field(0.05, gt=0, le=1)
     """How far each of those moves it. 1 is a copy."""
     exploration: Literal["greedy", "epsilon_greedy", "boltzmann"] = "epsilon_greedy"
-    """How actions are chosen while training."""
+    """How actions are chosen while training. On prices it matters only with `replay: taken`."""
     epsilon: float = Field(0.3, ge=0, le=1)
     """The chance of a random action. It falls to this from 1 over the first tenth of training."""
     temperature: float = Field(0.05, gt=0)

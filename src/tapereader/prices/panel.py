@@ -65,7 +65,7 @@ class Panel:
         if len(days) > 60:
             days_per_year = (len(days) - 1) / ((days[-1] - days[0]) / YEAR)
         else:
-            days_per_year = 365.25 if (days.dayofweek == 5).any() else 252
+            days_per_year = 365.25 if (days.day_of_week == 5).any() else 252
         return len(self) / len(days) * days_per_year
 
 
