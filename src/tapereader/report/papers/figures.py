@@ -1,4 +1,4 @@
-"""The papers' figures, redrawn. Lines are the median seed, and bands span all the seeds."""
+"""The papers' figures, redrawn. Each line is the median seed."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +7,7 @@ from io import BytesIO
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
@@ -48,7 +49,9 @@ def draw(runs: Runs) -> dict[str, bytes]:
             figure = Figure(figsize=(9, 2.4 * rows + 0.5), layout="constrained")
             fill(runs, figure.subplots(rows, columns))
             lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
-            figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=6)
+            handles = sorted(lines.values(), key=lambda line: line.get_color() in (INK, GREY))
+            across = len(handles) if len(handles) < 6 else 3
+            figure.legend(handles=handles, loc="outside lower center", ncols=across)
             image = BytesIO()
             figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
             files[f"{name}.png"] = image.getvalue()
@@ -61,7 +64,7 @@ def _single_assets(cost: str, runs: Runs, grid: np.ndarray) -> None:
         for q, colour in zip(PAPER_1, COLOURS, strict=False):
             agent = runs.trader(asset + cost, f"paper1_{q}")
             gains = 100 * np.expm1(agent.history["validation"][0]).cumsum(axis=1)
-            _band(above, np.arange(gains.shape[1]) + 1, _range(gains), colour, Q_AGENTS[q])
+            _band(above, np.arange(gains.shape[1]) + 1, _quartiles(gains), colour, Q_AGENTS[q])
             _band(below, np.arange(len(scores.times)), agent.band, colour, Q_AGENTS[q])
         above.set(title=f"{name}: validation", xlabel="Iteration", ylabel="Summed gain, %")
         above.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -113,33 +116,40 @@ def _google(runs: Runs, grid: np.ndarray) -> None:
     grid[0, 0].set_ylabel("Reward a day, basis points")
 
 
-def _range(by_seed: np.ndarray) -> np.ndarray:
-    return np.quantile(by_seed, [0, 0.5, 1], axis=0)
+def _quartiles(by_seed: np.ndarray) -> np.ndarray:
+    """Learning curves are so ragged that bands of all the seeds would hide each other."""
+    return np.quantile(by_seed, [0.25, 0.5, 0.75], axis=0)
 
 
 def _band(
     axes: Axes, x: np.ndarray, band: np.ndarray, colour: str, label: str, dash: str = "-"
 ) -> None:
     axes.fill_between(x, band[0], band[2], color=colour, alpha=0.15, linewidth=0)
-    axes.plot(x, band[1], dash, color=colour, linewidth=1.5, label=label, zorder=3)
+    # The first line is wider, so that it shows when another lies exactly on it.
+    axes.plot(x, band[1], dash, color=colour, linewidth=1.3 if axes.lines else 2.1, label=label)
 
 
 def _history(
     axes: Axes, agent: Training, name: str, unit: float, colour: str, label: str, dash: str = "-"
 ) -> None:
     steps, values = agent.history["step"][0, 0], unit * agent.history[name][0]
-    _band(axes, steps, _range(values), colour, label, dash)
+    _band(axes, steps, _quartiles(values), colour, label, dash)
     axes.set_xlabel("Training step")
-    axes.xaxis.set(major_locator=MaxNLocator(4), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    _round_ticks(axes.xaxis)
 
 
 def _test_period(axes: Axes, scores: Trading, title: str) -> None:
     for name, (label, colour, dash) in BASELINES.items():
         if name in scores.baselines:
-            axes.plot(scores.baselines[name].wealth, dash, color=colour, linewidth=1, label=label)
+            axes.plot(scores.baselines[name].wealth, dash, color=colour, linewidth=0.9, label=label)
     ticks = [round(share * (len(scores.times) - 1)) for share in (0.1, 0.5, 0.9)]
     axes.set_xticks(ticks, [scores.times[tick][:10] for tick in ticks])
-    axes.yaxis.set(major_locator=MaxNLocator(5), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    _round_ticks(axes.yaxis)
     axes.set(title=title, xlim=(0, len(scores.times) - 1))
     if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
         axes.set_ylabel("Wealth")
+
+
+def _round_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
