@@ -1,7 +1,5 @@
 """EIIE (Jiang, Xu and Liang, 2017): ascend log growth, differentiated through the ledger."""
 
-import os
-
 from tapereader.agents.backend import Weights
 from tapereader.agents.exploration import entropy_bonus
 from tapereader.agents.learner import Draws, State
@@ -12,8 +10,6 @@ from tapereader.agents.trajectories import Stretch, Trajectories, TrajectoryLear
 from tapereader.market.ops import Array
 from tapereader.params.agents import TrajectoryParams
 
-LOOK_BACK = int(os.environ.get("LB", 2))
-
 
 class EIIE(TrajectoryLearner[TrajectoryParams]):
     def learn(
@@ -23,11 +19,10 @@ class EIIE(TrajectoryLearner[TrajectoryParams]):
             scores = self.allocator.network(TF, weights, stretch.windows)[..., 0]
             no_noise = tf.zeros((*scores.shape[:-1], 1))
             held = self.holdings(weights, data, stretch, scores, no_noise)
-            # Settling again changes no value, but each time the gradient of a bar's reward
-            # reaches one more earlier decision, through the holdings that it left.
-            for _ in range(LOOK_BACK + 1):
-                played, after = self.settle(weights, data, stretch, scores, no_noise, held)
-                held = tf.concat([held[:, :1], after[:, :-1]], axis=1)
+            # The same holdings, made differentiable: a decision answers for the next one's cost.
+            _, after = self.settle(weights, data, stretch, scores, no_noise, held)
+            held = tf.concat([held[:, :1], after[:, :-1]], axis=1)
+            played, _ = self.settle(weights, data, stretch, scores, no_noise, held)
             return -played.rewards - entropy_bonus(self.settings, played.logits), played
 
         policy, played = descend(state["policy"], loss, pace)

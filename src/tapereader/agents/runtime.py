@@ -12,6 +12,8 @@ import tensorflow as tf
 
 from tapereader.agents.backend import Backend
 
+tf.get_logger().setLevel("ERROR")  # each new shape of market is traced anew, and that is no fault
+
 __all__ = ["TF", "tf"]
 
 TF = Backend(

@@ -22,7 +22,7 @@ from tapereader.errors import TapereaderError
 from tapereader.params.agents import AgentParams, PortfolioParams, QParams
 from tapereader.params.markets import FeatureParams
 
-SEEDS_PER_THREAD = int(os.environ.get("G", 5))
+SEEDS_PER_THREAD = 5
 """Fixed, so that the number of cores changes no result."""
 Arrays = dict[str, np.ndarray]
 

@@ -27,7 +27,7 @@ class AgentParams(Settings):
     """Whether that warms up and then falls to zero, or stays."""
     weight_decay: float = Field(1.0, ge=0)
     """Decoupled weight decay."""
-    sparsity: float = Field(0.1, ge=0, le=1)
+    sparsity: float = Field(0.2, ge=0, le=1)
     """Group-lasso shrinkage, which drops inputs that say nothing. It fades past 6,000 bars."""
 
 
@@ -35,7 +35,6 @@ class QParams(AgentParams):
     steps: int = Field(3000, ge=1, le=100_000_000)
     lanes: int = Field(64, ge=1, le=1024)
     weight_decay: float = Field(0.1, ge=0)
-    sparsity: float = Field(0.2, ge=0, le=1)
     preset: Literal["trading", "cartpole"] = "trading"
     """Which defaults fill the settings that are not given."""
     hidden: tuple[int, ...] = Field((64, 64), min_length=1, max_length=16)
@@ -109,9 +108,9 @@ class PortfolioParams(AgentParams):
     """Its residual blocks."""
     own_terms: bool = True
     """Give each asset a linear term of its own, beside the network that all share."""
-    entropy: float = Field(0.1, ge=0.01, le=10)
+    entropy: float = Field(0.2, ge=0.01, le=10)
     """Reward for spreading wealth while training, so that every asset teaches at every bar."""
-    sharpness: float = Field(10.0, gt=0, le=100)
+    sharpness: float = Field(20.0, gt=0, le=100)
     """Multiplies the logits of real decisions. 1 trades as diffusely as training did."""
 
 

@@ -59,7 +59,7 @@ def _adapt_markets(document: Any, choices: Choices, folder: Path) -> None:
         if market["source"] != "cartpole":
             market.update(_quoted(choices.market))
         if market["source"] == "url" and choices.prices:
-            market["path"] = _quoted(_seen_from(folder, choices.prices))
+            market.insert(1, "path", _quoted(_seen_from(folder, choices.prices)))
     for name, run in list(document["runs"].items()):
         if choices.agents and document["agents"][run["agent"]]["algorithm"] not in choices.agents:
             del document["runs"][name]
