@@ -23,8 +23,9 @@ EPISODE_BARS = 256
 """The mean length of a trading episode, after which it starts afresh in cash at a random bar."""
 WARM_UP = 0.03
 """The share of training over which the learning rate rises, while the replay is nearly empty."""
-SPARSE_BARS = 6000
-"""Like any prior, shrinkage should count for less as the training bars grow past this."""
+SPARSE_BARS, MOST_SPARSE = 6000, 1.75
+"""Like any prior, shrinkage counts for less the more bars there are. `sparsity` is its strength at
+the first figure, and on few bars it is at most the second times that."""
 MAX_DRAWS = 500_000
 """Random numbers held at once for each seed."""
 
@@ -59,7 +60,7 @@ class Learner(ABC, Generic[S]):
             rate *= tf.minimum((progress + 1 / settings.steps) / WARM_UP, 1 - progress)
         if settings.sparsity and hasattr(data, "bounds"):
             bars = tf.cast(data.bounds[1] - data.bounds[0], tf.float32)
-            sparsity = settings.sparsity * tf.minimum(1.0, SPARSE_BARS / bars)
+            sparsity = settings.sparsity * tf.minimum(SPARSE_BARS / bars, MOST_SPARSE)
         return Pace(rate, settings.weight_decay, sparsity)
 
     def _run_steps(self, state: State, data: Any, draws: Draws, first: Array, n: Array) -> State:

@@ -9,6 +9,7 @@ from tapereader.agents.backend import Backend, Weights
 from tapereader.market.ops import Array
 
 INPUT_LAYER = "layer0"
+OWN_TERMS = ("own.kernel", "own.bias")
 _SMALL = 0.1
 """Output layers and residual branches start near zero, so training starts from indifference."""
 
@@ -68,6 +69,7 @@ class ResidualNetwork:
         weights = _new_layer(rng, INPUT_LAYER, inputs, self.width)
         if self.own_terms:
             weights["own.kernel"] = np.zeros((assets, inputs), np.float32)
+            weights["own.bias"] = np.zeros((assets, 1), np.float32)
         for block in range(self.blocks):
             weights |= _new_layer(rng, f"block{block}a", self.width, self.width)
             weights |= _new_layer(rng, f"block{block}b", self.width, self.width, _SMALL)
@@ -82,8 +84,10 @@ class ResidualNetwork:
         x = xp.reshape(_dense(weights, "output", x), (*leading, self.outputs))
         if not self.own_terms:
             return x
-        own = xp.reshape(weights["own.kernel"], (leading[0], *[1] * (len(leading) - 2), -1, inputs))
-        return x + xp.total(windows * own) * np.eye(1, self.outputs, dtype=np.float32)[0]
+        shape = (leading[0], *[1] * (len(leading) - 2), leading[-1], -1)
+        kernel, bias = (xp.reshape(weights[name], shape) for name in OWN_TERMS)
+        own = xp.total(windows * kernel) + bias
+        return x + own * np.eye(1, self.outputs, dtype=np.float32)[0]
 
 
 def _dense(weights: Weights, name: str, x: Array) -> Array:

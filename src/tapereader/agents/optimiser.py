@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tapereader.agents.backend import Weights
-from tapereader.agents.networks import INPUT_LAYER
+from tapereader.agents.networks import INPUT_LAYER, OWN_TERMS
 from tapereader.agents.runtime import tf
 from tapereader.market.ops import Array
 
@@ -62,8 +62,11 @@ def adam(trainee: Trainee, gradients: Weights, pace: Pace) -> Trainee:
             old = old * (1 - pace.rate * pace.weight_decay)
         weights[name] = old - unbiased_rate * mean[name] * tf.math.rsqrt(square[name] + EPSILON**2)
     if pace.sparsity is not None:
-        name = f"{INPUT_LAYER}.kernel"
-        weights[name] = shrink_rows(weights[name], pace.rate * pace.sparsity)
+        amount, inputs = pace.rate * pace.sparsity, f"{INPUT_LAYER}.kernel"
+        weights[inputs] = shrink_rows(weights[inputs], amount)
+        for name in OWN_TERMS:  # the plain lasso: each weight is a group of its own
+            if name in weights:
+                weights[name] = shrink_rows(weights[name][..., None], amount)[..., 0]
     return Trainee(weights, mean, square, count)
 
 

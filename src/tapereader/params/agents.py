@@ -28,7 +28,7 @@ class AgentParams(Settings):
     weight_decay: float = Field(1.0, ge=0)
     """Decoupled weight decay."""
     sparsity: float = Field(0.2, ge=0, le=1)
-    """Group-lasso shrinkage, which drops inputs that say nothing. It fades past 6,000 bars."""
+    """Lasso shrinkage, which drops inputs that say nothing. It is stronger on few bars."""
 
 
 class QParams(AgentParams):
@@ -151,8 +151,8 @@ class A2CParams(SamplingParams):
 
 
 class PPOParams(A2CParams):
-    steps: int = Field(300, ge=1, le=100_000_000)
-    epochs: int = Field(3, ge=1, le=100)
+    steps: int = Field(250, ge=1, le=100_000_000)
+    epochs: int = Field(4, ge=1, le=100)
     """Updates on each step's trajectories."""
     objective: Literal["clipped", "adaptive_kl"] = "clipped"
     """Which of PPO's two objectives keeps the policy near the one that acted."""
