@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]`: measure, then update results.json and docs/speed.md."""
+"""`python -m benchmarks [NAME ...]`: measure, then update results.json and the docs."""
 
 import argparse
 import os
@@ -7,12 +7,12 @@ import time
 import traceback
 from importlib import import_module
 
-from benchmarks import results, tables
+from benchmarks import learning_tables, results, tables
 from benchmarks.race import CORES
 
 RACES = ("dqn", "ddpg", "ppo", "cartpole", "backtest", "env")
 """Functions of versus.py. Every other benchmark is a module with a `measure`."""
-SLOW = ("interfaces", "scale", "calibration", "resilience", "learning")
+SLOW = ("interfaces", "scale", "resilience", *learning_tables.BLOCKS)
 
 
 def main():
@@ -39,7 +39,8 @@ def _run(name):
         return False
     seconds = time.perf_counter() - start
     recorded = results.record(name, figures | {"took_seconds": seconds, "load_before": load})
-    tables.PAGE.write_text(tables.fill(tables.PAGE.read_text(), recorded))
+    for page in tables.PAGES:
+        page.write_text(tables.fill(page.read_text(), recorded))
     for key, ratio in recorded[name].get("ratios", {}).items():
         print(f"  {key} = {ratio}")
     print(f"  took {seconds:.0f} s", flush=True)

@@ -1,10 +1,14 @@
-"""The tables of docs/speed.md, written from results.json between `<!-- name -->` markers."""
+"""The docs' tables, written from results.json between `<!-- name -->` markers."""
 
 import re
 
+from benchmarks import learning_tables
+from benchmarks.markdown import cell, table
 from benchmarks.race import ROOT
 
-PAGE = ROOT / "docs/speed.md"
+PAGES = [
+    ROOT / page for page in ("README.md", "docs/speed.md", "docs/learning.md", "docs/verdict.md")
+]
 TARGETS = {
     "dqn_vs_rejax": 4,
     "dqn_vs_sb3": 50,
@@ -22,22 +26,13 @@ SPEED = ("dqn", "ddpg", "ppo", "cartpole", "backtest", "env", "cores", "reading"
 def fill(page, results):
     def block(match):
         name = match[1]
+        if name not in BLOCKS:
+            return match[0]
         needs, write = BLOCKS[name]
         text = write(results) if results.keys() & needs else "Not measured yet."
         return f"<!-- {name} -->\n{text}\n<!-- /{name} -->"
 
     return re.sub(r"<!-- (\w+) -->.*?<!-- /\1 -->", block, page, flags=re.S)
-
-
-def table(headings, rows):
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
-
-
-def cell(value):
-    if isinstance(value, str):
-        return value
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _ratios(results):
@@ -49,6 +44,15 @@ def _ratios(results):
             rows.append([f"`{key}`", ratio, TARGETS.get(key, ""), met])
     machines = " and ".join(sorted({own["machine"] for own in measured}))
     return f"{table(['Ratio', 'Measured', 'Target', ''], rows)}\n\nMeasured on {machines}."
+
+
+def _headline(results):
+    ratios = results["dqn"]["ratios"]
+    return (
+        f"On {results['dqn']['machine']}, ten seeds of DQN make "
+        f"{cell(ratios['dqn_vs_sb3'])} times as many updates a second as\nStable-Baselines3, "
+        f"and {cell(ratios['dqn_vs_rejax'])} times as many as Rejax."
+    )
 
 
 def _races(results):
@@ -121,5 +125,7 @@ BLOCKS = {
     "cores": (["cores"], _cores),
     "interfaces": (["interfaces"], _interfaces),
     "scale": (["scale"], _scale),
+    "headline": (["dqn"], _headline),
+    **{name: ([name], write) for name, write in learning_tables.BLOCKS.items()},
 }
 """The benchmarks that each table is made from, and its writer."""

@@ -54,6 +54,6 @@ def test_a_table_says_which_targets_were_missed_and_leaves_the_prose_alone():
     assert filled.startswith("Before\n") and filled.endswith("\nAfter") and "stale" not in filled
 
 
-def test_the_page_shows_the_recorded_figures():
-    page = tables.PAGE.read_text()
-    assert tables.fill(page, results.load()) == page
+def test_the_pages_show_the_recorded_figures():
+    for page in tables.PAGES:
+        assert tables.fill(page.read_text(), results.load()) == page.read_text()

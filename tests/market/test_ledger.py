@@ -102,5 +102,5 @@ def test_floats_and_arrays_agree(scene):
         keep, target = bool(np.isnan(decision)), float(np.nan_to_num(decision))
         arrays = ledger.step(NUMPY, row(held), row(target), np.array([keep]), tape.at(bar), cost)
         floats = ledger.step(FLOATS, held, target, keep, tape.at(bar).map(np.ndarray.item), cost)
-        assert floats[:2] == pytest.approx((arrays.weights[0], arrays.growth[0]))
+        assert (floats.weights, floats.growth) == pytest.approx((*arrays.weights, *arrays.growth))
         held = floats.weights

@@ -25,7 +25,8 @@ def step_by_step(decisions, tape, cost):
     held, wealth = np.zeros(decisions.shape[1]), [1.0]
     for bar, target in enumerate(decisions[:-1]):
         keep = np.isnan(target).all(keepdims=True)
-        held, growth, _ = ledger.step(NUMPY, held, np.nan_to_num(target), keep, tape.at(bar), cost)
+        done = ledger.step(NUMPY, held, np.nan_to_num(target), keep, tape.at(bar), cost)
+        held, growth = done.weights, done.growth
         wealth.append(wealth[-1] * growth[0])
     return wealth
 

@@ -5,6 +5,7 @@ learnt bonus for staying put that is in proportion to the cost of trading. So th
 once for a whole stretch of bars, and only a softmax depends on the bar before.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -42,9 +43,12 @@ class Bars(NamedTuple):
         anchor = _anchor(settings, prices) if isinstance(settings, TiltParams) else None
         return cls(prices.tape, prices.fill_to_fill(), quoted, anchor)
 
-    def map(self, function: Array) -> Self:
+    def at(self, bars: int | slice) -> "Bars":
+        return self.map(lambda values: values[bars])
+
+    def map(self, function: Callable[[Array], Array]) -> "Bars":
         rest = (None if values is None else function(values) for values in self[1:])
-        return self._make([self.tape.map(function), *rest])
+        return Bars(self.tape.map(function), *rest)
 
 
 class Move(NamedTuple):

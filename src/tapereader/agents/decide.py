@@ -82,7 +82,7 @@ def _allocate(
         weights, volatility = _fold_weights(model, fold)
         scores = allocator.scores(weights, market.windows(model.folds[fold].scaler, bars))
         for offset, t in enumerate(bars):
-            bar = known.map(lambda values, t=t: values[t])
+            bar = known.at(t)
             target = allocator.decision(weights, scores[:, offset], held, bar, cost / volatility)
             targets[:, t - market.test.start] = target
             held = ledger.step(NUMPY, held, target, None, bar.tape, cost).weights

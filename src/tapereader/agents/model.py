@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -47,7 +48,10 @@ class Model:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        header, arrays = read_archive(Path(path))
+        try:
+            header, arrays = read_archive(Path(path))
+        except (BadZipFile, EOFError, KeyError, ValueError):
+            raise TapereaderError(f"{path} is not a whole Tapereader model.") from None
         if header["format"] > FORMAT:
             raise TapereaderError(f"{path} was saved by a newer Tapereader. Upgrade to open it.")
 

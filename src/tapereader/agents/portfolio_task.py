@@ -67,8 +67,7 @@ class PortfolioTask:
         scores = allocator.scores(weights, data.windows[first : self.validation.stop])
         held, growth = np.zeros((len(scores), stretches, data.assets)), np.zeros(len(scores))
         for offset in range(length):
-            rows = slice(first + offset, self.validation.stop, length)
-            bar = data.bars.map(lambda values, rows=rows: values[rows])
+            bar = data.bars.at(slice(first + offset, self.validation.stop, length))
             target = allocator.decision(
                 weights, scores[:, offset::length], held, bar, data.friction
             )

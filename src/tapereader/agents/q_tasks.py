@@ -81,7 +81,7 @@ class CartPoleTask:
         states = np.tile(cartpole.start_states(uniform), (seeds, 1, 1))
         returns, playing = np.zeros(states.shape[:2]), np.ones(states.shape[:2], bool)
         for _ in range(cartpole.MAX_STEPS):
-            actions = np.float32(cartpole.greedy_actions(self.settings, weights, states))
+            actions = cartpole.greedy_actions(self.settings, weights, states).astype(np.float32)
             states, failed = cartpole.dynamics(NUMPY, states, actions[..., None])
             returns += playing
             playing &= ~failed[..., 0]

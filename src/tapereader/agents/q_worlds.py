@@ -10,7 +10,7 @@ import numpy as np
 
 from tapereader.agents import cartpole
 from tapereader.agents.learner import EPISODE_BARS
-from tapereader.agents.positions import FLAT
+from tapereader.agents.positions import FLAT, POSITIONS
 from tapereader.agents.runtime import TF, tf
 from tapereader.market.ops import Array
 
@@ -34,7 +34,9 @@ class TradingWorld(NamedTuple):
     bounds: Array
     """The first bar to decide on, and the one after the last."""
 
-    actions = 3  # type: ignore[misc]
+    @property
+    def actions(self) -> int:
+        return len(POSITIONS)
 
     @property
     def inputs(self) -> int:
@@ -73,8 +75,13 @@ class CartPoleWorld(NamedTuple):
 
     reward: Array
 
-    actions = cartpole.ACTIONS  # type: ignore[misc]
-    inputs = 4  # type: ignore[misc]
+    @property
+    def actions(self) -> int:
+        return cartpole.ACTIONS
+
+    @property
+    def inputs(self) -> int:
+        return len(cartpole.INPUT_SCALE)
 
     def starts(self, uniform: Array) -> Array:
         return tf.concat([cartpole.start_states(uniform), 0 * uniform[..., :1]], axis=-1)

@@ -5,6 +5,13 @@ import os
 # Groups of seeds train on threads of their own. One thread inside each operation is faster at
 # these sizes, and keeps sums in one order whatever the number of cores.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+# Handing only matrix products to the CPU library is a third faster than its fused small sums.
+# An unknown flag is fatal, which is why pyproject.toml holds TensorFlow to one minor version.
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512 "
+    "--xla_cpu_experimental_ynn_fusion_type=individual_dot",
+)
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 

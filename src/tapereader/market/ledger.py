@@ -4,8 +4,8 @@ Weights are shares of wealth with the assets on the last axis; the rest is cash.
 describe the whole portfolio keep that axis, with length one.
 """
 
+from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
 
 from tapereader.market.ops import Array, Ops
 from tapereader.market.tape import Tape
@@ -14,7 +14,8 @@ TINY = 1e-12
 """Stands in for zero wealth in a division or a logarithm."""
 
 
-class Trade(NamedTuple):
+@dataclass(slots=True)
+class Trade:
     weights: Array
     """Just after the trade."""
     remainder: Array
@@ -23,7 +24,8 @@ class Trade(NamedTuple):
     """Each asset's purchase (+) or sale (-), as a share of wealth before."""
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     weights: Array
     """At the next close."""
     growth: Array

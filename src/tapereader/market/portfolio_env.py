@@ -39,7 +39,8 @@ class PortfolioEnv(MarketEnv):
         target = target.clip(0, 1)
         target /= max(target.sum(), 1)
         moves = self.market.tape.at(self._bar)
-        self._held, growth, _ = ledger.step(NUMPY, self._held, target, None, moves, self._cost)
+        done = ledger.step(NUMPY, self._held, target, None, moves, self._cost)
+        self._held, growth = done.weights, done.growth
         if moves.ended is None:
             self._shown = self._held
         else:  # Showing the sale of a delisted asset would tell that it has no later bar.

@@ -68,7 +68,8 @@ class SingleAssetEnv(MarketEnv):
         except (KeyError, TypeError):
             raise TapereaderError(f"The actions are 0, 1 and 2, not {action!r}.") from None
         keep = True if target == before else None
-        held, growth, _ = ledger.step(FLOATS, self._held, target, keep, self._tape[bar], self._cost)
+        done = ledger.step(FLOATS, self._held, target, keep, self._tape[bar], self._cost)
+        held, growth = done.weights, done.growth
         self._orders.append(nan if keep else target)
         self._held = held
         self._position = 1.0 if held > 0.0 else -1.0 if held else 0.0

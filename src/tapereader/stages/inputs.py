@@ -49,8 +49,9 @@ class Inputs:
 
 def items_of(stage: str, params: Params) -> list[str]:
     """What a `foreach` stage runs for, or one empty name."""
-    foreach = {"ingest": params.markets, "evaluate": params.markets, "train": params.runs}
-    return list(foreach.get(stage, [""]))
+    if stage == "train":
+        return list(params.runs)
+    return list(params.markets) if stage in ("ingest", "evaluate") else [""]
 
 
 def inputs_of(stage: str, item: str, params: Params, store: Path = paths.STORE) -> Inputs:
