@@ -1,5 +1,5 @@
 # For a Prefect work pool of type `process`; `tapereader serve` needs none of this.
-# From the study's folder: prefect deploy --all --pool YOUR_POOL
+# Name your pool below, then run `prefect deploy --all` in the study's folder.
 # Prefect does not read `schedule` in params.yaml, so set the times here.
 pull:
   - prefect.deployments.steps.set_working_directory:
@@ -8,6 +8,8 @@ pull:
 deployments:
   - name: tapereader
     entrypoint: tapereader.flows.prefect_flows.refresh
+    work_pool:
+      name: tapereader
     parameters:
       study: "{{ $PWD }}"
     schedules:
@@ -16,5 +18,7 @@ deployments:
 
   - name: tapereader
     entrypoint: tapereader.flows.prefect_flows.rerun
+    work_pool:
+      name: tapereader
     parameters:
       study: "{{ $PWD }}"

@@ -203,12 +203,12 @@ def _holds(process, study):
 
 
 def _work_pool(scene, server):
-    study, pool = scene.fresh(folder=scene.folder / "pooled"), ("--pool", "pool")
+    study, pool = scene.fresh(folder=scene.folder / "pooled"), "tapereader"
     options = {"env": os.environ | {"PREFECT_API_URL": f"{server.address}/api", "PWD": str(study)}}
-    run(study, "prefect", "work-pool", "create", "--type", "process", "pool", **options)
-    run(study, "prefect", "--no-prompt", "deploy", "--all", *pool, **options)
+    run(study, "prefect", "work-pool", "create", "--type", "process", pool, **options)
+    run(study, "prefect", "--no-prompt", "deploy", "--all", **options)
     run(study, "prefect", "deployment", "run", "refresh/tapereader", **options)
-    run(scene.folder, "prefect", "worker", "start", *pool, "--run-once", **options)
+    run(scene.folder, "prefect", "worker", "start", "--pool", pool, "--run-once", **options)
     assert results(study) == scene.undisturbed()[0]
 
 
@@ -221,8 +221,8 @@ def installs(scene):
     for name, source in sources.items():
         (home := scene.folder / name).mkdir()
         run(home, uv, "venv", "--python", sys.executable, "venv")
-        # The path has no compiler on it.
-        for tool in ("git", "sh"):
+        # Only what git needs is on the path, so no compiler is.
+        for tool in ("git", "sh", "basename", "sed", "uname"):
             (home / "venv/bin" / tool).symlink_to(shutil.which(tool))
         clean = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
         clean |= {"PATH": str(home / "venv/bin"), "VIRTUAL_ENV": str(home / "venv")}

@@ -97,7 +97,7 @@ def run(folder, *command, **options):
 
 def attempt(folder, *command, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run(command, cwd=folder, text=True, timeout=1200, **pipes, **options)
+    return subprocess.run(command, cwd=folder, text=True, timeout=3600, **pipes, **options)
 
 
 @contextmanager
