@@ -26,7 +26,7 @@ bench: .venv/.synced benchmarks/.venv/.synced
 	.venv/bin/python -m benchmarks $(ONLY)
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --python $(PYTHON)
+	$(UV) sync --locked
 	@touch $@
 
 # With pip, so that whoever has pointed it at PyTorch's CPU build is spared the CUDA libraries.

@@ -5,8 +5,11 @@ from benchmarks.markdown import table
 
 def _learning(results):
     planted = [
-        [f"`{agent}`", *(f"{share:.0%}" for share in own["shares"])]
-        + [f"{own['turnover_at_high_cost']:.2%}"]
+        [
+            f"`{agent}`",
+            *(f"{share:.0%}" for share in own["shares"]),
+            f"{own['turnover_at_high_cost']:.2%}",
+        ]
         for agent, own in results["learning"]["planted"].items()
     ]
     cartpole = results["learning"]["cartpole"]
@@ -46,7 +49,8 @@ def _calibration(results):
     return (
         f"{table(['No edge', 'Markets', 'Some agent `beats`'], rows)}\n\n"
         "On a planted signal, with each agent's true Sharpe ratio set 4 above buy-and-hold's, the\n"
-        f"verdict is `beats` in {power['found_rate']:.0%} of {power['two_year_tests']} two-year tests."
+        f"verdict is `beats` in {power['found_rate']:.0%} of {power['two_year_tests']} tests of "
+        "two years."
     )
 
 

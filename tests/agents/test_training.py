@@ -185,3 +185,36 @@ def test_cartpoles_dynamics_are_gymnasiums():
         assert failed[0] == terminated
         if terminated:
             environment.reset()
+
+
+def test_a_symbol_that_lists_in_the_test_period_changes_no_earlier_decision():
+    closes = planted_closes(BARS, 3)
+    closes[:330, 0] = np.nan
+    whole = panel_of(closes)
+    before = replace(panel_of(closes[:325, 1:]), symbols=whole.symbols[1:])
+    later, earlier = (
+        train_and_decide(brief("a2c"), market_of(panel, FIRST_TEST, split={"refit": "quarterly"}))[
+            1
+        ]
+        for panel in (whole, before)
+    )
+    known = later.averaged[: len(earlier.averaged)]
+    assert_allclose(known[:, 1:], earlier.averaged, atol=1e-9)
+    assert not known[:, 0].any()
+    assert later.averaged[:, 0].any()
+
+
+def test_one_missing_bar_sells_nothing():
+    closes = planted_closes(BARS, 3)
+    closes[370, 0] = np.nan
+    market = market_of(panel_of(closes), test="50")
+    decisions = train_and_decide(brief("tilt", bound=0.2), market)[1]
+    assert market.simulate(decisions.averaged).weights[1:, 0].min() > 0.19
+
+
+@pytest.mark.parametrize(
+    "settings", [brief("pg", lanes=1024, samples=256), brief("ddpg", width=1024, batch_size=65536)]
+)
+def test_an_agent_too_large_for_memory_is_refused(basket, settings):
+    with pytest.raises(TapereaderError, match="over the limit"):
+        train(settings, TrainingSet.of(basket))

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tapereader.baselines.menu import is_listed
 from tapereader.baselines.registry import BASELINES, HINDSIGHT, decide, passive, suited_to
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
@@ -76,7 +75,7 @@ def test_weights_are_long_unlevered_and_only_in_listed_assets(name, holds_cash):
     assert orders[0]
     assert (decisions[orders] >= 0).all()
     assert (decisions[orders].sum(axis=1) <= 1 + 1e-12).all()
-    assert not (decisions[~is_listed(market.panel)[TEST_START:]] > 0).any()
+    assert not (decisions[~market.panel.listed[TEST_START:]] > 0).any()
     if not holds_cash and name not in ("cash", *HINDSIGHT):
         assert decisions[orders].sum(axis=1) == pytest.approx(1, abs=1e-5)
 

@@ -39,7 +39,7 @@ def no_agents():
 
 def pole():
     episodes = np.array([[100] * 5 + [400] * 5, [200] * 5 + [500] * 5, [500] * 10])
-    return Results(scores=CartPole(agents={"trend": assess_balancer(model_of(), episodes)}))
+    return Results(scores=CartPole(agents={"steady": assess_balancer(model_of(), episodes)}))
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +52,8 @@ def study(tmp_path_factory):
         {
             "markets": markets
             | {"minutes": {"source": "simulated"}, "pole": {"source": "cartpole"}},
-            "agents": {agent: {"algorithm": "dqn"} for _, agent in runs},
+            "agents": {agent: {"algorithm": "dqn"} for _, agent in runs}
+            | {"steady": {"algorithm": "dqn", "preset": "cartpole"}},
             "runs": {"-".join(run): {"market": run[0], "agent": run[1]} for run in runs},
         }
     )

@@ -25,7 +25,7 @@ def test_metrics_give_each_agent_its_seeds_and_verdict(reports):
     assert "verdict" not in passive
     assert metrics["basket"]["even"]["disguise"] == "equal_weights"
     assert metrics["ruin"]["trend"]["verdict"] == "loses"
-    assert metrics["pole"] == {"trend": {"mean_return": 350, "best_of_5": 200}}
+    assert metrics["pole"] == {"steady": {"mean_return": 350, "best_of_5": 200}}
 
 
 def test_only_the_simulated_market_is_labelled_so(reports):

@@ -118,7 +118,7 @@ def test_another_hash_seed_core_count_and_symbol_order_give_the_same_bytes(study
 
 def test_an_agents_setting_retrains_only_its_runs(study):
     study.edit("learning_rate: 0.003", "learning_rate: 0.0003")
-    assert study.repro() == {"train@one-dqn", "evaluate@one", "report"}
+    assert study.repro() == {"train@one-dqn", "evaluate@one", "signals", "report"}
     difference = study.run("dvc", "metrics", "diff")
     assert "one.dqn.final_wealth" in difference
     assert "two." not in difference

@@ -19,9 +19,10 @@ markets:
   pole: {source: cartpole}
 agents:
   dqn: {algorithm: dqn}
+  balancer: {algorithm: dqn, preset: cartpole}
 runs:
   toy-dqn: {market: toy, agent: dqn}
-  pole-dqn: {market: pole, agent: dqn}
+  pole-dqn: {market: pole, agent: balancer}
 """
 
 

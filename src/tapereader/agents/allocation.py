@@ -22,7 +22,7 @@ from tapereader.params.agents import A2CParams, PortfolioParams, TiltParams
 
 GAIN = 4.0
 """Logits need a range of several units, which small weights would be slow to reach."""
-UNQUOTED = -1e9
+UNLISTED = -1e9
 VOLATILITY_BARS = 60
 _BLOCK_ROWS = 4096
 
@@ -32,16 +32,16 @@ class Bars(NamedTuple):
 
     tape: Tape
     fill_to_fill: Array
-    quoted: Array
-    """None if every asset has every bar."""
+    listed: Array
+    """None if every asset always is."""
     anchor: Array
     """The portfolio that `tilt` departs from, and None for other agents."""
 
     @classmethod
     def of(cls, settings: PortfolioParams, prices: TrainingSet) -> Self:
-        quoted = None if prices.quoted.all() else prices.quoted
+        listed = None if prices.listed.all() else prices.listed
         anchor = _anchor(settings, prices) if isinstance(settings, TiltParams) else None
-        return cls(prices.tape, prices.fill_to_fill(), quoted, anchor)
+        return cls(prices.tape, prices.fill_to_fill(), listed, anchor)
 
     def at(self, bars: int | slice) -> "Bars":
         return self.map(lambda values: values[bars])
@@ -87,13 +87,13 @@ class Allocator:
         stickiness = friction / self.settings.entropy * xp.exp(GAIN * learnt)
         if bar.anchor is not None:
             held = (held - (1 - self._bound) * bar.anchor) / self._bound
-        if bar.quoted is not None:
-            stuck = xp.total(xp.where(bar.quoted, 0.0, held))
+        if bar.listed is not None:
+            stuck = xp.total(xp.where(bar.listed, 0.0, held))
             held = held / xp.maximum(1 - stuck, 0.01)
         # Leaving an asset for another is two trades, and leaving cash for it is one.
         logits = GAIN * scores + stickiness * (2 * held - 1)
-        if bar.quoted is not None:
-            logits = xp.where(bar.quoted, logits, UNQUOTED)
+        if bar.listed is not None:
+            logits = xp.where(bar.listed, logits, UNLISTED)
         return xp.join([0 * logits[..., :1], logits])
 
     def target(self, xp: Backend, logits: Array, bar: Bars) -> Array:
@@ -126,11 +126,11 @@ class Allocator:
 
 
 def _anchor(settings: TiltParams, prices: TrainingSet) -> np.ndarray:
-    quoted = prices.quoted.astype(float)
+    listed = prices.listed.astype(float)
     if settings.anchor == "equal":
-        return quoted / (quoted.sum(axis=1, keepdims=True) + 1)
+        return listed / (listed.sum(axis=1, keepdims=True) + 1)
     returns = pd.DataFrame(prices.channels[:, :, 0]).diff()
     volatility = returns.rolling(VOLATILITY_BARS, min_periods=10).std().to_numpy()
     with np.errstate(divide="ignore"):
-        calm = quoted * np.where(volatility > 1e-6, 1 / volatility, 0)
+        calm = listed * np.where(volatility > 1e-6, 1 / volatility, 0)
     return calm / np.maximum(calm.sum(axis=1, keepdims=True), ledger.TINY)

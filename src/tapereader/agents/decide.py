@@ -1,5 +1,6 @@
 """A model's decisions over the test period, in NumPy. Backtests and signals both come from here."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,13 @@ from tapereader.agents import positions
 from tapereader.agents.allocation import Allocator, Bars
 from tapereader.agents.backend import NUMPY, Weights
 from tapereader.agents.model import Model
+from tapereader.agents.networks import for_symbols
 from tapereader.agents.training_set import TrainingSet
 from tapereader.errors import TapereaderError
 from tapereader.features.folds import decision_bars
 from tapereader.market import ledger
 from tapereader.market.market import Market
+from tapereader.market.ops import Array
 from tapereader.market.simulate import simulate
 from tapereader.params.agents import PortfolioParams, QParams
 
@@ -76,10 +79,11 @@ def _allocate(
     model: Model, allocator: Allocator, market: Market, prices: TrainingSet
 ) -> np.ndarray:
     known, cost = Bars.of(allocator.settings, prices), market.rules.cost
-    held = np.zeros((model.settings.seeds, len(model.symbols)))
-    targets = np.empty((len(held), len(market.test), len(model.symbols)))
+    held = np.zeros((model.settings.seeds, len(prices.symbols)))
+    targets = np.empty((len(held), len(market.test), len(prices.symbols)))
     for fold, bars in enumerate(decision_bars(model.folds, len(market.panel))):
         weights, volatility = _fold_weights(model, fold)
+        weights = for_symbols(weights, model.symbols, prices.symbols)
         scores = allocator.scores(weights, market.windows(model.folds[fold].scaler, bars))
         for offset, t in enumerate(bars):
             bar = known.at(t)
@@ -96,7 +100,8 @@ def _fold_weights(model: Model, fold: int) -> tuple[Weights, float]:
 
 
 def _refuse_mismatch(model: Model, market: Market) -> None:
-    if model.symbols != market.panel.symbols:
+    seen: Array = market.panel.quoted[: market.folds[-1].test_start].any(axis=0)
+    if model.symbols != tuple(compress(market.panel.symbols, seen)):
         raise TapereaderError(
             f"The model was trained on {', '.join(model.symbols) or 'CartPole'}, "
             f"not on {', '.join(market.panel.symbols)}."

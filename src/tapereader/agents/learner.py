@@ -25,7 +25,10 @@ WARM_UP = 0.03
 """The share of training over which the learning rate rises, while the replay is nearly empty."""
 SPARSE_BARS, MOST_SPARSE = 6000, 1.75
 """Like any prior, shrinkage counts for less the more bars there are. `sparsity` is its strength at
-the first figure, and on few bars it is at most the second times that."""
+this many, and it is at most that multiple of it."""
+PRUNING = 0.3
+"""The last share of training starts again from the settled network and shrinks it hardest, so that
+validation can choose between the two."""
 MAX_DRAWS = 500_000
 """Random numbers held at once for each seed."""
 
@@ -53,14 +56,16 @@ class Learner(ABC, Generic[S]):
         return tf.cast(step, tf.float32) / self.settings.steps
 
     def pace(self, step: Array, data: Any) -> Pace:
-        settings = self.settings
-        rate, sparsity = settings.learning_rate, None
-        if settings.schedule == "linear":
-            progress = self.progress(step)
-            rate *= tf.minimum((progress + 1 / settings.steps) / WARM_UP, 1 - progress)
+        settings, progress = self.settings, self.progress(step)
+        rate, sparsity, left = settings.learning_rate, None, 1 - progress
         if settings.sparsity and hasattr(data, "bounds"):
             bars = tf.cast(data.bounds[1] - data.bounds[0], tf.float32)
-            sparsity = settings.sparsity * tf.minimum(SPARSE_BARS / bars, MOST_SPARSE)
+            pruning = left <= PRUNING
+            usual = tf.minimum(SPARSE_BARS / bars, MOST_SPARSE)
+            sparsity = settings.sparsity * tf.where(pruning, MOST_SPARSE, usual)
+            left = tf.where(pruning, left, (left - PRUNING) / (1 - PRUNING))
+        if settings.schedule == "linear":
+            rate *= tf.minimum((progress + 1 / settings.steps) / WARM_UP, left)
         return Pace(rate, settings.weight_decay, sparsity)
 
     def _run_steps(self, state: State, data: Any, draws: Draws, first: Array, n: Array) -> State:

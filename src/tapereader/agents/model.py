@@ -20,7 +20,7 @@ FORMAT = 1
 class Model:
     settings: AgentParams
     symbols: tuple[str, ...]
-    """Empty for CartPole, as are `folds`."""
+    """Those listed before the last fold's test. Empty for CartPole, as are `folds`."""
     features: FeatureParams
     folds: tuple[Fold, ...]
     weights: dict[str, np.ndarray]

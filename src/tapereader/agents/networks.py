@@ -90,6 +90,16 @@ class ResidualNetwork:
         return x + own * np.eye(1, self.outputs, dtype=np.float32)[0]
 
 
+def for_symbols(weights: Weights, trained: tuple[str, ...], symbols: tuple[str, ...]) -> Weights:
+    """The same weights for more assets. One that listed after training has no term of its own."""
+    widened = dict(weights)
+    for name in weights.keys() & OWN_TERMS:
+        *leading, _, width = weights[name].shape
+        widened[name] = np.zeros((*leading, len(symbols), width), weights[name].dtype)
+        widened[name][..., np.isin(symbols, trained), :] = weights[name]
+    return widened
+
+
 def _dense(weights: Weights, name: str, x: Array) -> Array:
     return x @ weights[f"{name}.kernel"] + weights[f"{name}.bias"]
 

@@ -50,6 +50,7 @@ class PortfolioTask:
     def __init__(self, settings: PortfolioParams, prices: TrainingSet, fold: Fold) -> None:
         train = rewarded(fold.train)
         self.allocator, self.validation = Allocator(settings), rewarded(fold.validation)
+        self.symbols = prices.symbols
         self.volatility = self.reward_unit = prices.volatility(fold)
         self.data = PortfolioWorld(
             prices.windows(fold.scaler),

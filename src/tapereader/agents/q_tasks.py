@@ -18,6 +18,7 @@ class TradingTask:
 
     def __init__(self, settings: QParams, prices: TrainingSet, fold: Fold) -> None:
         self.settings, self.validation = settings, rewarded(fold.validation)
+        self.symbols = prices.symbols
         self.volatility = prices.volatility(fold)
         self.reward_unit = self.volatility / settings.reward_scale
         self.windows = prices.windows(fold.scaler)
@@ -67,6 +68,7 @@ class TradingTask:
 
 
 class CartPoleTask:
+    symbols: tuple[str, ...] = ()
     volatility = 1.0
 
     def __init__(self, settings: QParams) -> None:

@@ -7,11 +7,11 @@ import os
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 # Handing only matrix products to the CPU library is a third faster than its fused small sums.
 # An unknown flag is fatal, which is why pyproject.toml holds TensorFlow to one minor version.
-os.environ.setdefault(
-    "XLA_FLAGS",
+os.environ["XLA_FLAGS"] = (
     "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512 "
-    "--xla_cpu_experimental_ynn_fusion_type=individual_dot",
+    f"--xla_cpu_experimental_ynn_fusion_type=individual_dot {os.environ.get('XLA_FLAGS', '')}"
 )
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # parallel runs share a card
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 

@@ -14,10 +14,12 @@ from threadpoolctl import threadpool_limits
 from tapereader.agents.backend import Weights
 from tapereader.agents.learner import Learner, SeedGroup, as_tensors
 from tapereader.agents.model import Model
+from tapereader.agents.networks import for_symbols
 from tapereader.agents.portfolio_task import PortfolioTask
 from tapereader.agents.q_tasks import CartPoleTask, TradingTask
 from tapereader.agents.runtime import tf
-from tapereader.agents.training_set import TrainingSet, refuse_unsuited
+from tapereader.agents.suitability import refuse_unsuited
+from tapereader.agents.training_set import TrainingSet
 from tapereader.errors import TapereaderError
 from tapereader.params.agents import AgentParams, PortfolioParams, QParams
 from tapereader.params.markets import FeatureParams
@@ -29,6 +31,7 @@ Arrays = dict[str, np.ndarray]
 
 class Task(Protocol):
     data: Any
+    symbols: tuple[str, ...]
     volatility: float
     reward_unit: float
 
@@ -42,9 +45,9 @@ def train(
     on_progress: Callable[[float], object] = lambda share: None,
 ) -> Model:
     """Train on `prices`, or on CartPole if None. `on_progress` gets each finished share of work."""
-    if prices:
-        refuse_unsuited(settings, prices)
+    refuse_unsuited(settings, prices)
     folds = prices.folds if prices else ()
+    symbols, features = (prices.symbols, prices.features) if prices else ((), FeatureParams())
     groups = seed_groups(settings)
     report = partial(on_progress, 1 / (max(len(folds), 1) * len(groups) * len(_stints(settings))))
     results = []
@@ -52,9 +55,9 @@ def train(
         for fold, task in enumerate(_tasks(settings, prices)):
             work = partial(_train_group, settings, task, as_tensors(task.data), fold, report)
             weights, history = _combine(np.concatenate, list(pool.map(work, groups)))
+            weights = for_symbols(weights, task.symbols, symbols)
             weights["volatility"] = np.full(len(history["step"]), task.volatility)
             results.append(tf.nest.map_structure(lambda v: v[: settings.seeds], (weights, history)))
-    symbols, features = (prices.symbols, prices.features) if prices else ((), FeatureParams())
     return Model(settings, symbols, features, folds, *_combine(np.stack, results))
 
 

@@ -1,23 +1,23 @@
 """All that training may know of a market: its rules, and no bar from the last fold's test on."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from tapereader.archive import read_archive, write_archive
-from tapereader.errors import TapereaderError
 from tapereader.features.folds import Fold
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.market import Market
 from tapereader.market.ops import Array
 from tapereader.market.tape import Tape, make_tape
-from tapereader.params.agents import AgentParams, QParams, TrajectoryParams
 from tapereader.params.markets import FeatureParams, Rules
 
 SAME_PRICE = 2e-5
 """Vendors round adjusted prices afresh after each dividend. Changes this small are not news."""
+SAME_SCALER = 1e-3
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class TrainingSet:
     features: FeatureParams
     folds: tuple[Fold, ...]
     channels: np.ndarray
-    quoted: np.ndarray
+    listed: np.ndarray
     tape: Tape
 
     @classmethod
@@ -40,9 +40,9 @@ class TrainingSet:
             market.features,
             market.folds,
             market.channels[: len(panel)],
-            panel.quoted,
+            panel.listed,
             make_tape(panel, market.rules).as_known(),
-        )
+        )._until(len(panel))
 
     def known_to(self, fold: Fold) -> Self:
         """With the fold's future blanked out, not cut off, so that all folds compile as one."""
@@ -54,15 +54,27 @@ class TrainingSet:
             values[start:] = filler
             return values
 
-        last, tape = fold.test_start - 1, self.tape
-        barred = [blank(values, last, False) for values in (tape.no_buy, tape.no_sell)]
-        if barred[0] is None or not np.any(barred):
-            barred = [None, None]
+        known, last = self._until(fold.test_start), fold.test_start - 1
+        return replace(
+            known,
+            channels=blank(known.channels, last + 1, np.nan),
+            listed=blank(known.listed, last + 1, True),
+            tape=known.tape.map(lambda values: blank(values, last, 1)),
+        )
+
+    def _until(self, bars: int) -> Self:
+        """Without the assets and the bans on trading that only later bars would show to exist."""
+        seen: Array = self.listed[:bars].any(axis=0)
+        by_asset = ("to_fill", "to_close", "no_buy", "no_sell")
+        fields = {k: v[:, seen] for k in by_asset if (v := getattr(self.tape, k)) is not None}
+        if not any(fields[k][: bars - 1].any() for k in ("no_buy", "no_sell") if k in fields):
+            fields |= {"no_buy": None, "no_sell": None}
         return replace(
             self,
-            channels=blank(self.channels, fold.test_start, np.nan),
-            quoted=blank(self.quoted, fold.test_start, True),
-            tape=Tape(*(blank(growth, last, 1) for growth in tape[:4]), *barred),
+            symbols=tuple(compress(self.symbols, seen)),
+            channels=self.channels[:, seen],
+            listed=self.listed[:, seen],
+            tape=self.tape._replace(**fields),
         )
 
     def windows(self, scaler: Scaler) -> np.ndarray:
@@ -75,7 +87,7 @@ class TrainingSet:
     def volatility(self, fold: Fold) -> float:
         """Of one bar's log return over the fold's training part: the unit of rewards."""
         bars = slice(fold.train.start, rewarded(fold.train).stop)
-        returns = np.log(self.fill_to_fill()[bars][self.quoted[bars]])
+        returns = np.log(self.fill_to_fill()[bars][self.listed[bars]])
         return max(float(returns.std()), 1e-6) if returns.size else 1.0
 
     def save(self, path: Path) -> None:
@@ -90,7 +102,7 @@ class TrainingSet:
             FeatureParams(**header["features"]),
             tuple(map(Fold.from_json, header["folds"])),
             arrays.pop("channels"),
-            arrays.pop("quoted"),
+            arrays.pop("listed"),
             Tape(**arrays),
         )
 
@@ -100,19 +112,24 @@ class TrainingSet:
             return False
         other = self.load(path)
         mine, theirs = self._contents()[1], other._contents()[1]
+        if self._outline() != other._outline() or mine.keys() != theirs.keys():
+            return False
+        extras = np.s_[..., self.channels.shape[-1] - len(self.features.extra) :]
         return (
-            self._outline() == other._outline()
-            and mine.keys() == theirs.keys()
-            and all(
-                values.shape == theirs[name].shape
-                and np.allclose(values, theirs[name], rtol=0, atol=SAME_PRICE, equal_nan=True)
+            all(
+                np.allclose(values, theirs[name], rtol=0, atol=SAME_PRICE, equal_nan=True)
                 for name, values in mine.items()
+            )
+            and np.array_equal(self.channels[extras], other.channels[extras], equal_nan=True)
+            and all(
+                (np.abs(np.subtract(a.scaler, b.scaler)) <= SAME_SCALER * a.scaler.scale).all()
+                for a, b in zip(self.folds, other.folds, strict=True)
             )
         )
 
     def _outline(self) -> tuple[Any, ...]:
         bounds = [(fold.train, fold.validation) for fold in self.folds]
-        return self.symbols, self.rules, self.features, bounds
+        return self.symbols, self.rules, self.features, bounds, self.channels.shape
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header = {
@@ -122,20 +139,9 @@ class TrainingSet:
             "folds": [fold.to_json() for fold in self.folds],
         }
         tape = {name: values for name, values in self.tape._asdict().items() if values is not None}
-        return header, {"channels": self.channels, "quoted": self.quoted, **tape}
+        return header, {"channels": self.channels, "listed": self.listed, **tape}
 
 
 def rewarded(bars: range) -> range:
     """The bars whose decisions are paid, from fill to fill, by prices inside `bars`."""
     return bars[:-2]
-
-
-def refuse_unsuited(settings: AgentParams, prices: TrainingSet) -> None:
-    if isinstance(settings, QParams) and len(prices.symbols) > 1:
-        raise TapereaderError(
-            f"{settings.algorithm} trades one asset, and this market has {len(prices.symbols)}. "
-            "Name one in `symbols`, or use a portfolio agent such as pg."
-        )
-    bars = len(rewarded(prices.folds[0].train))
-    if isinstance(settings, TrajectoryParams) and settings.horizon >= bars:
-        raise TapereaderError(f"{settings.algorithm}'s `horizon` must be under its {bars} bars.")

@@ -3,14 +3,14 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tapereader.baselines.menu import in_proportion, is_listed, make_menu
+from tapereader.baselines.menu import in_proportion, make_menu
 from tapereader.baselines.orders import place_orders
 from tapereader.market.market import Market
 
 
 def best_asset(market: Market) -> np.ndarray:
     """Buy and hold the asset that grows most from its first fill."""
-    listed = is_listed(market.panel)[market.test.start :]
+    listed = market.panel.listed[market.test.start :]
     tape = market.tape.at(slice(market.test.start, None))
     can_buy = listed if tape.no_buy is None else listed & ~tape.no_buy
     bought = np.logical_or.accumulate(can_buy)

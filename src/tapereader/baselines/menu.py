@@ -7,9 +7,6 @@ import numpy as np
 from tapereader.market.market import Market
 from tapereader.prices.panel import Panel
 
-STALE_BARS = 10
-"""An asset unquoted for this long is left out until it returns. Holidays are shorter."""
-
 
 class Menu(NamedTuple):
     """The assets, then cash as one more, over the test bars."""
@@ -24,7 +21,7 @@ def make_menu(market: Market) -> Menu:
     cash = 1.0 if market.tape.cash is None else np.vstack([[1.0], market.tape.cash[:-1]])[test]
     return Menu(
         with_cash(price_relatives(market.panel)[test], cash),
-        with_cash(is_listed(market.panel)[test], market.holds_cash),
+        with_cash(market.panel.listed[test], market.holds_cash),
     )
 
 
@@ -34,12 +31,6 @@ def with_cash(assets: np.ndarray, cash: np.ndarray | float) -> np.ndarray:
 
 def price_relatives(panel: Panel) -> np.ndarray:
     return np.nan_to_num(panel.marks / lagged(panel.marks, 1), nan=1.0)
-
-
-def is_listed(panel: Panel) -> np.ndarray:
-    """(bars, assets): quoted lately. At the time, a delisting looks like any long halt."""
-    bars = np.arange(len(panel))[:, None]
-    return bars - np.maximum.accumulate(np.where(panel.quoted, bars, -STALE_BARS)) < STALE_BARS
 
 
 def lagged(values: np.ndarray, bars: int) -> np.ndarray:

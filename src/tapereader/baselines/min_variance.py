@@ -3,7 +3,7 @@
 import numpy as np
 
 from tapereader.baselines.fitting import walk_forward
-from tapereader.baselines.menu import in_proportion, is_listed, lagged
+from tapereader.baselines.menu import in_proportion, lagged
 from tapereader.baselines.orders import place_orders
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
@@ -15,7 +15,7 @@ REBALANCE_BARS = 21
 
 def min_variance(market: Market) -> np.ndarray:
     """Fitted on the bars just before each fold. The share of a delisted asset goes to the rest."""
-    listed = is_listed(market.panel)
+    listed = market.panel.listed
     returns = market.panel.marks / lagged(market.panel.marks, 1) - 1
 
     def plan(fold: Fold, bars: range) -> np.ndarray:

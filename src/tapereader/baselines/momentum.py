@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
-from tapereader.baselines.menu import in_proportion, is_listed
+from tapereader.baselines.menu import in_proportion
 from tapereader.baselines.orders import hold_the_best, place_orders
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 
 def momentum(market: Market) -> np.ndarray:
     """The rule has no coefficients to fit, so all of a fold's earlier bars serve to choose it."""
-    log_closes, listed = np.log(market.panel.marks), is_listed(market.panel)
+    log_closes, listed = np.log(market.panel.marks), market.panel.listed
 
     def trends(lookback: int, bars: range) -> np.ndarray:
         now = np.arange(bars.start, bars.stop)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
-from tapereader.baselines.menu import is_listed
 from tapereader.baselines.orders import hold_the_best, place_orders
 from tapereader.features.folds import Fold
 from tapereader.features.windows import CLIP
@@ -46,7 +45,7 @@ class Model(NamedTuple):
 
 def ridge(market: Market) -> np.ndarray:
     """Validation picks the penalties by error, and the horizon and band by wealth."""
-    listed = is_listed(market.panel)
+    listed = market.panel.listed
 
     def scores(model: Model, windows: np.ndarray, bars: range) -> np.ndarray:
         return np.where(listed[bars.start : bars.stop], model.forecast(windows), np.nan)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from tapereader.baselines.menu import STALE_BARS, in_proportion, is_listed, make_menu, with_cash
+from tapereader.baselines.menu import in_proportion, make_menu, with_cash
 from tapereader.baselines.orders import place_orders
 from tapereader.market import ledger
 from tapereader.market.market import Market
 from tapereader.market.ops import NUMPY
+from tapereader.prices.panel import STALE_BARS
 
 
 def cash(market: Market) -> np.ndarray:
@@ -18,7 +19,7 @@ def buy_and_hold(market: Market) -> np.ndarray:
 
     A part that a holiday or a price limit holds up is ordered again for a few bars.
     """
-    listed = is_listed(market.panel)[market.test.start :]
+    listed = market.panel.listed[market.test.start :]
     if listed.shape[1] == 1:
         return place_orders(market, market.test, listed.astype(float))
     decisions = np.full(listed.shape, np.nan)

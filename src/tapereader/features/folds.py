@@ -47,13 +47,17 @@ def first_test_bar(timestamps: pd.DatetimeIndex, span: str) -> int:
         return len(timestamps) - round(len(timestamps) * float(span[:-1]) / 100)
     if span.isdigit():
         return len(timestamps) - int(span)
-    if span[-1] in _UNITS:
-        offset = pd.DateOffset(**{_UNITS[span[-1]]: int(span[:-1])})
-        try:
-            return int(timestamps.searchsorted(timestamps[-1] - offset))
-        except ValueError:  # The span reaches back past the start of the calendar.
-            return 0
-    return int(timestamps.searchsorted(pd.Timestamp(span)))
+    return int(timestamps.searchsorted(span_start(timestamps[-1], span)))
+
+
+def span_start(end: pd.Timestamp, span: str) -> pd.Timestamp:
+    """Where a span of time such as `1y` begins, or the date that `span` is."""
+    if span[-1] not in _UNITS:
+        return pd.Timestamp(span)
+    try:
+        return end - pd.DateOffset(**{_UNITS[span[-1]]: int(span[:-1])})
+    except ValueError:  # The span reaches back past the start of the calendar.
+        return pd.Timestamp("0001-01-01")
 
 
 def make_folds(
@@ -107,6 +111,7 @@ def decision_bars(folds: tuple[Fold, ...], bars: int) -> list[range]:
 
 def _fit_fold(channels: np.ndarray, features: FeatureParams, bars: range, share: float) -> Fold:
     held_out = max(MIN_VALIDATION_BARS, math.ceil(len(bars) * share))
+    held_out = min(held_out, len(bars) - MIN_TRAINING_BARS)
     train = bars[:-held_out]
     return Fold(train, bars[-held_out:], fit_scaler(channels, features, train))
 

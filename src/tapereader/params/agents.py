@@ -15,7 +15,7 @@ class AgentParams(Settings):
     """How many independent agents to train. Their weights are averaged to trade."""
     first_seed: int = Field(0, ge=0)
     """The number of the first of them."""
-    steps: int = Field(600, ge=1, le=100_000_000)
+    steps: int = Field(800, ge=1, le=100_000_000)
     """Training steps for each seed. In a step every lane moves on and the network learns."""
     iterations: int = Field(10, ge=1, le=1000)
     """How many times training stops to be measured on validation data. The best one is kept."""
@@ -32,8 +32,8 @@ class AgentParams(Settings):
 
 
 class QParams(AgentParams):
-    steps: int = Field(3000, ge=1, le=100_000_000)
-    lanes: int = Field(64, ge=1, le=1024)
+    steps: int = Field(2600, ge=1, le=100_000_000)
+    lanes: int = Field(128, ge=1, le=1024)
     weight_decay: float = Field(0.1, ge=0)
     preset: Literal["trading", "cartpole"] = "trading"
     """Which defaults fill the settings that are not given."""
@@ -43,7 +43,7 @@ class QParams(AgentParams):
     """RMS-normalise each hidden layer."""
     regime_layer: bool = False
     """Paper 1's sigmoid bullish/bearish/stable layer, from which actions are then valued."""
-    batch_size: int = Field(256, ge=1, le=65536)
+    batch_size: int = Field(512, ge=1, le=65536)
     """Transitions replayed in each step."""
     replay_size: int = Field(200_000, ge=1, le=10_000_000)
     """Transitions that each seed remembers."""
@@ -75,6 +75,18 @@ class QParams(AgentParams):
     def _fill_from_preset(cls, given: Any) -> Any:
         is_cartpole = isinstance(given, dict) and given.get("preset") == "cartpole"
         return CARTPOLE_PRESET | given if is_cartpole else given
+
+    @model_validator(mode="after")
+    def _cartpole_has_no_prices(self) -> Self:
+        unused = CARTPOLE_PRESET | {
+            "actions": "positions",
+            "reward": "log_growth",
+            "online_steps": 0,
+        }
+        for key in ("actions", "reward", "online_steps", "replay", "sparsity"):
+            if self.preset == "cartpole" and getattr(self, key) != unused[key]:
+                raise ValueError(f"`{key}` is for trading, and does nothing on CartPole.")
+        return self
 
     @model_validator(mode="after")
     def _widths_are_sane(self) -> Self:
@@ -129,6 +141,12 @@ class NoiseParams(PortfolioParams):
     noise_dt: float = Field(0.01, gt=0, le=1)
     """Its time step for one bar."""
 
+    @model_validator(mode="after")
+    def _noise_is_stable(self) -> Self:
+        if self.noise_theta * self.noise_dt > 1:
+            raise ValueError("`noise_theta` times `noise_dt` must be at most 1.")
+        return self
+
 
 class SamplingParams(TrajectoryParams):
     samples: int = Field(8, ge=2, le=256, multiple_of=2)
@@ -151,7 +169,7 @@ class A2CParams(SamplingParams):
 
 
 class PPOParams(A2CParams):
-    steps: int = Field(250, ge=1, le=100_000_000)
+    steps: int = Field(320, ge=1, le=100_000_000)
     epochs: int = Field(4, ge=1, le=100)
     """Updates on each step's trajectories."""
     objective: Literal["clipped", "adaptive_kl"] = "clipped"
@@ -163,7 +181,6 @@ class PPOParams(A2CParams):
 
 
 class DDPGParams(NoiseParams):
-    steps: int = Field(800, ge=1, le=100_000_000)
     lanes: int = Field(32, ge=1, le=1024)
     critic_blocks: int = Field(5, ge=0, le=16)
     """Residual blocks of the critic."""

@@ -52,7 +52,7 @@ class FeatureParams(Settings):
     """Also show the change in log volume."""
     extra: tuple[str, ...] = Field((), max_length=64)
     """Columns of your own file to show. Each value must have been known at its bar's close."""
-    kalman: float | None = Field(None, gt=0)
+    kalman: float | None = Field(None, ge=1e-6, le=1e6)
     """Smooth prices with a causal Kalman filter: the ratio of true to observation variance."""
 
 
@@ -64,7 +64,8 @@ class SplitParams(Settings):
     refit: Literal["never", "monthly", "quarterly", "yearly"] = "never"
     """Walk forward: retrain at each such calendar boundary of the test period."""
     folds: int = Field(1, ge=1, le=120)
-    """Walk forward: cut the test period into this many equal folds, retraining for each."""
+    """Walk forward: cut the test period into this many equal folds, retraining for each.
+    New bars move their bounds, so a market that grows should use `refit`."""
     history: Literal["expanding", "rolling"] = "expanding"
     """Whether each fold trains on all earlier bars, or on as many as the first fold did."""
 

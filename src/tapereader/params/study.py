@@ -57,6 +57,9 @@ class Params(Settings):
         market, agent = self.markets[run.market], self.agents[run.agent]
         if not market.has_prices and not isinstance(agent, QParams):
             return f"{agent.algorithm} trades portfolios; CartPole needs a Q agent such as dqn."
+        if isinstance(agent, QParams) and market.has_prices == (agent.preset == "cartpole"):
+            having = "without" if market.has_prices else "with"
+            return f"'{run.market}' needs an agent {having} `preset: cartpole`."
         if len(market.symbols) > 1 and isinstance(agent, QParams):
             return f"{agent.algorithm} trades one asset, and '{run.market}' has several."
         return None

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 PRICES = ("open", "high", "low", "close")
+STALE_BARS = 10
+"""An asset unquoted for this long is left out until it returns. Holidays are shorter."""
 YEAR = pd.Timedelta(days=365.25)
 
 
@@ -48,6 +50,12 @@ class Panel:
     @cached_property
     def quoted(self) -> np.ndarray:
         return ~np.isnan(self.columns["close"])
+
+    @cached_property
+    def listed(self) -> np.ndarray:
+        """Quoted lately. At the time, a delisting looks like any long halt."""
+        bars = np.arange(len(self))[:, None]
+        return bars - np.maximum.accumulate(np.where(self.quoted, bars, -STALE_BARS)) < STALE_BARS
 
     @cached_property
     def marks(self) -> np.ndarray:

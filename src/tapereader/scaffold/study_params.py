@@ -121,13 +121,12 @@ def _test_date_for_vendor(choices: Choices) -> str:
     """A span of time becomes a date. A share of bars must wait for the prices."""
     import pandas as pd
 
-    from tapereader.features.folds import first_test_bar
+    from tapereader.features.folds import span_start
 
     test = MarketParams.parse({"source": "simulated"} | choices.market).test
     if test[-1] not in "ymwd":
         return test
-    days = pd.date_range("1900-01-01", choices.market.get("end", pd.Timestamp.today().normalize()))
-    return str(days[max(first_test_bar(days, test), 0)].date())
+    return str(span_start(pd.Timestamp(choices.market.get("end", "today")), test).date())
 
 
 def _seen_from(folder: Path, prices: Path) -> str:

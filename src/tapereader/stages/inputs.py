@@ -17,6 +17,7 @@ from tapereader.stages import paths
 from tapereader.stages.code import code_hash
 
 STAGES = ("ingest", "validate", "features", "split", "train", "evaluate", "signals", "report")
+EVALUATES_WITH = ("arch", "gymnasium", "scikit-learn", "skfolio", "tensorflow")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def inputs_of(stage: str, item: str, params: Params, store: Path = paths.STORE) 
                 + [params.agents[run.agent].algorithm for run in params.runs_on(name).values()]
                 for name, market in markets.items()
             ]
+            settings.append([version("scikit-learn")])
             return Inputs(stage, code_hash(script), settings, [paths.CLEAN, paths.FEATURES])
         case "train":
             run = params.runs[item]
@@ -90,6 +92,7 @@ def inputs_of(stage: str, item: str, params: Params, store: Path = paths.STORE) 
             return Inputs(f"train/{run.agent}", code, settings, [paths.training_set(run.market)])
         case "evaluate":
             settings = [markets[item], [run.agent for run in params.runs_on(item).values()]]
+            settings += map(version, EVALUATES_WITH)
             places = paths.clean, paths.findings, paths.channels, paths.folds, paths.models
             upstream = [place(item) for place in places]
             trials = sorted(paths.trials(item).glob("*.json"))

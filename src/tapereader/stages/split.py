@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tapereader.agents.training_set import TrainingSet, refuse_unsuited
+from tapereader.agents.suitability import refuse_unsuited
+from tapereader.agents.training_set import TrainingSet
 from tapereader.archive import write_archive
 from tapereader.errors import about
 from tapereader.features.folds import make_folds

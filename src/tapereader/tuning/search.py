@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import optuna
 
-from tapereader.agents.training_set import TrainingSet, refuse_unsuited
+from tapereader.agents.suitability import refuse_unsuited
+from tapereader.agents.training_set import TrainingSet
 from tapereader.market.market import Market
 from tapereader.params.agents import AgentParams
 from tapereader.tuning.space import search_space
