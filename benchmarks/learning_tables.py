@@ -25,9 +25,9 @@ def _markets(markets):
     for name, own in markets.items():
         baselines = own["baselines"]
         best = max(baselines, key=baselines.get)
-        row = [name, f"{baselines[own['passive']]:.3f}", f"`{best}` {baselines[best]:.3f}"]
+        row = [name, f"{baselines[own['passive']]:#.4g}", f"`{best}` {baselines[best]:#.4g}"]
         for seeds in own["agents"].values():
-            median = f"{seeds['median']:.3f}"
+            median = f"{seeds['median']:#.4g}"
             median = f"**{median}**" if seeds["median"] >= baselines[best] else median
             row.append(f"{median} ({seeds['min']:.2f}, {seeds['max']:.2f})")
         rows.setdefault(tuple(own["agents"]), []).append(row)
