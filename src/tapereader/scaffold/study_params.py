@@ -66,11 +66,8 @@ def _adapt_markets(document: Any, choices: Choices, folder: Path) -> None:
 
 
 def _trade_own_market(document: Any, choices: Choices, folder: Path) -> None:
-    market = {"source": "yahoo", "symbols": choices.symbols, "test": "1y"}
+    market = _survey(choices, folder) if choices.prices else _from_vendor(choices)
     market |= {key: MarketParams.model_fields[key].default for key in ("cost", "fill")}
-    market |= (
-        _survey(choices, folder) if choices.prices else {"test": _test_date_for_vendor(choices)}
-    )
     market |= {key: value for key, value in choices.market.items() if key != "test"}
     symbols = market["symbols"]
     name = "portfolio"
@@ -117,16 +114,17 @@ def _survey(choices: Choices, folder: Path) -> dict[str, Any]:
     }
 
 
-def _test_date_for_vendor(choices: Choices) -> str:
+def _from_vendor(choices: Choices) -> dict[str, Any]:
     """A span of time becomes a date. A share of bars must wait for the prices."""
     import pandas as pd
 
     from tapereader.features.folds import span_start
 
-    test = MarketParams.parse({"source": "simulated"} | choices.market).test
-    if test[-1] not in "ymwd":
-        return test
-    return str(span_start(pd.Timestamp(choices.market.get("end", "today")), test).date())
+    market = {"source": "yahoo", "symbols": choices.symbols}
+    given = MarketParams.parse(market | choices.market)
+    if given.test[-1] not in "ymwd":
+        return market | {"test": given.test}
+    return market | {"test": str(span_start(pd.Timestamp(given.end or "today"), given.test).date())}
 
 
 def _seen_from(folder: Path, prices: Path) -> str:
