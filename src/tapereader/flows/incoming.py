@@ -20,9 +20,11 @@ INCOMING = STATE / "incoming"
 def fetch(params: Params, refresh: bool) -> None:
     """Download what is missing, or with `refresh` all that a vendor may have added to."""
     discard()
-    if paths.STORE.is_dir():
-        shutil.copytree(paths.STORE, INCOMING, copy_function=shutil.copyfile)
-    INCOMING.mkdir(exist_ok=True)
+    # Not `copytree`, which buries a full disk in a list of every file that it failed to copy.
+    for stored in filter(Path.is_file, paths.STORE.rglob("*")):
+        copy = INCOMING / stored.relative_to(paths.STORE)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(stored, copy)
     for name, market in params.markets.items():
         with about(f"markets.{name}"):
             local_files(market, INCOMING, refresh=refresh)
