@@ -1,6 +1,7 @@
 """What an algorithm provides, and the compiled loop that runs it."""
 
 import math
+import threading
 from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from tapereader.agents.backend import Weights
 from tapereader.agents.optimiser import Pace
-from tapereader.agents.runtime import tf
+from tapereader.agents.runtime import DEVICES, tf
 from tapereader.market.ops import Array
 from tapereader.params.agents import AgentParams
 
@@ -31,6 +32,7 @@ PRUNING = 0.3
 validation can choose between the two."""
 MAX_DRAWS = 500_000
 """Random numbers held at once for each seed."""
+_TRACING = threading.Lock()
 
 
 class Learner(ABC, Generic[S]):
@@ -82,6 +84,7 @@ class SeedGroup:
     def __init__(self, learner: Learner, data: Any, seeds: range, fold: int, stint: int) -> None:
         """`stint` is the usual number of steps asked of `advance`."""
         self.learner, self.data, self.steps_done = learner, data, 0
+        self._device = DEVICES[seeds.start // len(seeds) % len(DEVICES)]
         self._rngs = [np.random.default_rng([seed, fold]) for seed in seeds]
         starts = [learner.start(rng, data) | {"tally": np.zeros(2, "f")} for rng in self._rngs]
         self.state = tf.nest.map_structure(lambda *each: tf.constant(np.stack(each)), *starts)
@@ -95,7 +98,11 @@ class SeedGroup:
             count = min(self._chunk, stop - self.steps_done)
             draws = {name: self._draw(name, shape) for name, shape in self._shapes.items()}
             counters = tf.constant(self.steps_done), tf.constant(count)
-            self.state = self.learner.run_steps(self.state, self.data, draws, *counters)
+            arguments = self.state, self.data, draws, *counters
+            with _TRACING:  # or groups that start together would each trace the loop
+                run = self.learner.run_steps.get_concrete_function(*arguments)
+            with tf.device(self._device):
+                self.state = run(*arguments)
             self.steps_done += count
 
     @property

@@ -1,10 +1,12 @@
 """TensorFlow, set up for many small networks. Import it from here."""
 
 import os
+from contextlib import suppress
 
-# Groups of seeds train on threads of their own. One thread inside each operation is faster at
-# these sizes, and keeps sums in one order whatever the number of cores.
+# Each core becomes a device with one thread of its own, and trains its own groups of seeds. A pool
+# that they shared would split sums by its size, and so round differently on other machines.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")
 # Handing only matrix products to the CPU library is a third faster than its fused small sums.
 # An unknown flag is fatal, which is why pyproject.toml holds TensorFlow to one minor version.
 os.environ["XLA_FLAGS"] = (
@@ -21,7 +23,7 @@ from tapereader.agents.backend import Backend
 
 tf.get_logger().setLevel("ERROR")  # each new shape of market is traced anew, and that is no fault
 
-__all__ = ["TF", "tf"]
+__all__ = ["DEVICES", "TF", "tf"]
 
 TF = Backend(
     total=lambda values: tf.reduce_sum(values, axis=-1, keepdims=True),
@@ -39,3 +41,17 @@ TF = Backend(
     reshape=tf.reshape,
     join=lambda parts: tf.concat(parts, axis=-1),
 )
+
+
+def _devices() -> list[str]:
+    """The GPUs that TensorFlow can see, or else one device for each core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    [processor] = tf.config.list_physical_devices("CPU")
+    with suppress(RuntimeError):  # The caller has already started TensorFlow, as it saw fit.
+        each = [tf.config.LogicalDeviceConfiguration()] * (cores or 1)
+        tf.config.set_logical_device_configuration(processor, each)
+    found = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    return [device.name for device in found]
+
+
+DEVICES = _devices()

@@ -1,7 +1,6 @@
 """Train every seed of every fold, and keep the checkpoint that does best on validation data."""
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
@@ -17,7 +16,7 @@ from tapereader.agents.model import Model
 from tapereader.agents.networks import for_symbols
 from tapereader.agents.portfolio_task import PortfolioTask
 from tapereader.agents.q_tasks import CartPoleTask, TradingTask
-from tapereader.agents.runtime import tf
+from tapereader.agents.runtime import DEVICES, tf
 from tapereader.agents.suitability import refuse_unsuited
 from tapereader.agents.training_set import TrainingSet
 from tapereader.errors import TapereaderError
@@ -51,7 +50,7 @@ def train(
     groups = seed_groups(settings)
     report = partial(on_progress, 1 / (max(len(folds), 1) * len(groups) * len(_stints(settings))))
     results = []
-    with threadpool_limits(1), ThreadPoolExecutor(min(len(groups), _cores())) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(len(DEVICES)) as pool:
         for fold, task in enumerate(_tasks(settings, prices)):
             work = partial(_train_group, settings, task, as_tensors(task.data), fold, report)
             weights, history = _combine(np.concatenate, list(pool.map(work, groups)))
@@ -70,7 +69,7 @@ def learner_for(settings: AgentParams) -> Learner:
 def seed_groups(settings: AgentParams) -> list[range]:
     """Groups of one size, so that all share one compiled loop. Any surplus seeds are dropped."""
     size = min(SEEDS_PER_THREAD, math.ceil(settings.seeds / 2))
-    if tf.config.list_logical_devices("GPU"):
+    if "GPU" in DEVICES[0]:
         size = settings.seeds
     firsts = range(settings.first_seed, settings.first_seed + settings.seeds, size)
     return [range(first, first + size) for first in firsts]
@@ -131,7 +130,3 @@ def refuse_divergence(settings: AgentParams, step: int, arrays: list[np.ndarray]
 
 def _combine(join: Callable[..., np.ndarray], parts: list[Any]) -> Any:
     return tf.nest.map_structure(lambda *each: join(each), *parts)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
