@@ -47,12 +47,12 @@ def train(
     refuse_unsuited(settings, prices)
     folds = prices.folds if prices else ()
     symbols, features = (prices.symbols, prices.features) if prices else ((), FeatureParams())
-    groups = seed_groups(settings)
+    learner, groups = learner_for(settings), seed_groups(settings)
     report = partial(on_progress, 1 / (max(len(folds), 1) * len(groups) * len(_stints(settings))))
     results = []
     with threadpool_limits(1), ThreadPoolExecutor(len(DEVICES)) as pool:
         for fold, task in enumerate(_tasks(settings, prices)):
-            work = partial(_train_group, settings, task, as_tensors(task.data), fold, report)
+            work = partial(_train_group, learner, task, as_tensors(task.data), fold, report)
             weights, history = _combine(np.concatenate, list(pool.map(work, groups)))
             weights = for_symbols(weights, task.symbols, symbols)
             weights["volatility"] = np.full(len(history["step"]), task.volatility)
@@ -85,15 +85,15 @@ def _tasks(settings: AgentParams, prices: TrainingSet | None) -> Iterator[Task]:
 
 
 def _train_group(
-    settings: AgentParams,
+    learner: Learner,
     task: Task,
     data: Any,
     fold: int,
     report: Callable[[], object],
     seeds: range,
 ) -> tuple[Weights, Arrays]:
-    stints = _stints(settings)
-    group = SeedGroup(learner_for(settings), data, seeds, fold, max(stints))
+    settings, stints = learner.settings, _stints(learner.settings)
+    group = SeedGroup(learner, data, seeds, fold, max(stints))
     best, best_iteration = group.weights, np.zeros(len(seeds), int)
     best_score, reward = np.full(len(seeds), -np.inf), np.zeros(len(seeds))
     history = []
