@@ -2,10 +2,13 @@
 
 import os
 import sys
+import time
 
 from benchmarks import inputs
 
 TRAINING_BARS = 2520
+SHORTEST_ROUND = 1.5
+"""Seconds, about what a peer's takes. A shorter round is too noisy."""
 
 
 def training(agent, assets):
@@ -17,10 +20,13 @@ def training(agent, assets):
     updates_per_step, counted = getattr(settings, "epochs", 1), {}
 
     def run_round():
-        train(settings, prices)
+        calls, start = 0, time.perf_counter()
+        while time.perf_counter() - start < SHORTEST_ROUND:
+            train(settings, prices)
+            calls += 1
         if not counted:
             counted["flops_per_update"] = flops_per_step(settings) / updates_per_step
-        return counted | {"work": settings.seeds * settings.steps * updates_per_step}
+        return counted | {"work": calls * settings.seeds * settings.steps * updates_per_step}
 
     return run_round
 

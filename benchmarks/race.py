@@ -88,6 +88,7 @@ def summarise(startup_seconds, rounds):
     """A round is a reply from each process. Rates add up, so none waits for a slower one."""
     first, *seconds = (max(reply["seconds"] for reply in replies) for replies in rounds)
     rates = [sum(reply["work"] / reply["seconds"] for reply in replies) for replies in rounds[1:]]
+    first_work = sum(reply["work"] for reply in rounds[0])
     return {
         key: value for key, value in rounds[-1][0].items() if key not in ("work", "seconds")
     } | {
@@ -95,7 +96,7 @@ def summarise(startup_seconds, rounds):
         "rates": rates,
         "seconds": seconds,
         "startup_seconds": startup_seconds,
-        "compile_seconds": max(first - median(seconds), 0.0),
+        "compile_seconds": max(first - first_work / median(rates), 0.0),
     }
 
 
