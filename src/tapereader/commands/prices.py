@@ -30,6 +30,7 @@ def prices(
 ) -> None:
     """Print a price file as it is understood. Findings go to standard error."""
     from tapereader.prices.api import inspect_prices
+    from tapereader.prices.dates import in_coarsest_unit
     from tapereader.prices.findings import PricesRefused
 
     if any("=" not in pair for pair in column or ()):
@@ -50,12 +51,11 @@ def prices(
         raise
     sys.stderr.writelines(f"{finding}\n" for finding in findings)
 
-    times = bars["timestamp"].to_numpy()
-    unit = next(u for u in ("D", "s", "us") if (times.astype(f"datetime64[{u}]") == times).all())
+    times = in_coarsest_unit(bars["timestamp"].to_numpy())
     names = {name: escape(name) for name in bars["symbol"].unique()}
     for first in range(0, len(bars), ROWS_AT_ONCE):
         rows = slice(first, first + ROWS_AT_ONCE)
         bars[rows].assign(
-            timestamp=times[rows].astype(f"datetime64[{unit}]").astype(str),
+            timestamp=times[rows].astype(str),
             symbol=bars["symbol"][rows].map(names),
         ).to_csv(sys.stdout, index=False, header=not first, lineterminator="\n")

@@ -15,10 +15,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow.csv import WriteOptions, write_csv
 
-from tapereader.errors import TapereaderError, suggest
+from tapereader.errors import TapereaderError, about, suggest
 from tapereader.params.sources import Spelling
 from tapereader.prices.columns import field_of
-from tapereader.prices.dates import parse_clock, parse_dates
+from tapereader.prices.dates import in_coarsest_unit, parse_clock, parse_dates
 from tapereader.prices.findings import Finding, Findings, moment
 from tapereader.prices.numbers import as_text, matches, parse_numbers
 from tapereader.prices.tables import Table, frame_table, read_table
@@ -40,10 +40,8 @@ Weights: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 def write_decisions(
     path: Path, timestamps: pd.DatetimeIndex, symbols: Sequence[str], weights: np.ndarray
 ) -> None:
-    times = timestamps.to_numpy()
-    unit = next(u for u in ("D", "s", "us") if (times.astype(f"datetime64[{u}]") == times).all())
     rounded = np.asarray(weights, float).round(DECIMALS) + 0.0  # Adding zero turns -0 into 0.
-    columns = [times.astype(f"datetime64[{unit}]").astype(str), *rounded.T]
+    columns = [in_coarsest_unit(timestamps.to_numpy()).astype(str), *rounded.T]
     table = pa.table({str(k): pa.array(v, from_pandas=True) for k, v in enumerate(columns)})
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(["timestamp", *map(escape, symbols)])
@@ -66,10 +64,8 @@ def read_weights(
         message = "an empty cell beside other weights is read as 0, here and in any later row."
         when = moment(partial.idxmax())
         on_findings(Findings([Finding("warning", "empty", table.name, None, None, when, message)]))
-    try:
+    with about(table.name):
         return _checked(_by_symbol(numbers, symbols))
-    except TapereaderError as error:
-        raise TapereaderError(f"{table.name}: {error}") from None
 
 
 def _table_of(source: Weights, symbols: Sequence[str], spelling: Spelling) -> Table:
@@ -121,9 +117,7 @@ def _as_numbers(table: Table, symbols: Sequence[str], spelling: Spelling) -> pd.
 
 def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
     """Columns under the prices' own symbols and in their order, less any column of cash."""
-    known = {symbol.casefold(): symbol for symbol in symbols} | dict(
-        zip(symbols, symbols, strict=True)
-    )
+    known = {symbol.casefold(): symbol for symbol in symbols} | {s: s for s in symbols}
     if len(symbols) == 1:
         known = dict.fromkeys(_PLAIN_HEADINGS, symbols[0]) | known
     columns: dict[str | None, pd.Series] = {}

@@ -29,10 +29,16 @@ class Market:
 
     @classmethod
     def prepare(
-        cls, panel: Panel, rules: Rules, features: FeatureParams, split: SplitParams
+        cls,
+        panel: Panel,
+        rules: Rules,
+        features: FeatureParams,
+        split: SplitParams,
+        channels: np.ndarray | None = None,
     ) -> Self:
-        """Do in memory what the `features` and `split` stages do on disk."""
-        channels = compute_channels(panel, features)
+        """A market cut into folds. `channels` are computed unless given."""
+        if channels is None:
+            channels = compute_channels(panel, features)
         folds = make_folds(panel.timestamps, channels, features, split)
         return cls(panel, rules, features, channels, folds)
 

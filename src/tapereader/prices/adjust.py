@@ -108,8 +108,7 @@ def _apply_declared(bars: pd.DataFrame, settings: SourceParams, findings: Findin
         lambda row: (
             f"a split of {row.ratio:g} for 1 is declared, but the price goes from "
             f"{row.before:g} to {row.open:g}. Date it by the first bar at the new price, "
-            "or remove it "
-            "from `splits` if the prices already allow for it."
+            "or remove it from `splits` if the prices already allow for it."
         ),
     )
     message = "earlier prices were adjusted for the declared split."

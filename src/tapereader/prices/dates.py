@@ -68,6 +68,12 @@ def parse_clock(column: pd.Series) -> np.ndarray:
     return np.array(clock, float).astype("timedelta64[us]")[codes]
 
 
+def in_coarsest_unit(times: np.ndarray) -> np.ndarray:
+    """The same times in days, seconds or microseconds, so that their ISO text has no idle zeros."""
+    casts = (times.astype(f"datetime64[{unit}]") for unit in ("D", "s", "us"))
+    return next(cast for cast in casts if (cast == times).all())
+
+
 def _from_typed(column: pd.Series) -> Times:
     stamps = pd.DatetimeIndex(column).as_unit("us")
     wall = stamps.tz_localize(None)

@@ -201,7 +201,7 @@ def _mend(row: Any) -> str:
 
 def _split_message(row: Any) -> str:
     fold = _fold(row.ratio)
-    terms = (round(2 * fold), 2) if fold % 1 > 0.25 and fold % 1 < 0.75 else (round(fold), 1)
+    terms = (round(2 * fold), 2) if 0.25 < fold % 1 < 0.75 else (round(fold), 1)
     new, old = terms if row.ratio > 1 else terms[::-1]
     evidence = (
         f"with a calm bar, like an unadjusted {new}:{old} split"

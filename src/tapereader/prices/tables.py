@@ -27,6 +27,7 @@ SEPARATORS = ",;\t| "
 _HEAD_BYTES, _HEAD_LINES = 4_000_000, limits.MAX_TITLE_LINES + 20
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _NUMBER = re.compile(r"[-+$]?[\d.,]*\d")
+_DATED = re.compile(rb"\d[-/. ]\w+[-/.,] ?\d+|\d{8}|(?m:^\d{5}\t)")
 
 Known = Callable[[str], bool]
 
@@ -92,19 +93,17 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
 
 def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
     mend = "Give its encoding, such as gbk, cp1252 or utf-16, as --encoding or `encoding`."
+    not_text = TapereaderError(f"{name} is not {encoding or 'UTF-8'} text. {mend}")
     try:
-        text = (
-            data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
-            if encoding or not data.isascii()
-            else data
-        )
+        if encoding or not data.isascii():
+            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
     except UnicodeError:
-        raise TapereaderError(f"{name} is not {encoding or 'UTF-8'} text. {mend}") from None
+        raise not_text from None
     except (LookupError, ValueError):
         raise TapereaderError(f"'{encoding}' is not a text encoding. {mend}") from None
-    if b"\0" in text:
-        raise TapereaderError(f"{name} is not {encoding or 'UTF-8'} text. {mend}")
-    return text
+    if b"\0" in data:
+        raise not_text
+    return data
 
 
 def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
@@ -215,9 +214,6 @@ def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
         table = tables.get(title) or _text_table(name, texts[title], known, "\t")
         place = f"{name}/{title}" if len(dated) > 1 else name
         yield Table(place, table.header, table.cells, table.above, table.separator)
-
-
-_DATED = re.compile(rb"\d[-/. ]\w+[-/.,] ?\d+|\d{8}|(?m:^\d{5}\t)")
 
 
 def _sheet_texts(name: str, data: bytes) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ import numpy as np
 from tapereader.evaluation.decisions import DECIMALS
 from tapereader.evaluation.results import Strategy, Trading
 from tapereader.params.markets import MarketParams
+from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
 from tapereader.signals.records import BASELINE, Forward, MarketSignals, Signal
 from tapereader.signals.timing import end_of_next_bar
@@ -17,13 +18,13 @@ LIVE_SOURCES = ("file", "yahoo", "tiingo")
 def next_positions(
     scores: Trading, panel: Panel, settings: MarketParams, forward: Forward
 ) -> MarketSignals:
-    last, expires = panel.timestamps[-1], end_of_next_bar(panel.timestamps)
+    expires = end_of_next_bar(panel.timestamps)
     # `end` is kept whole, so the market is over once the next bar would end after that day.
     ended = settings.end and dt.datetime.fromisoformat(settings.end) + dt.timedelta(1) < expires
     verdicts = {name: agent.verdict.outcome for name, agent in scores.agents.items()}
     closes = dict(zip(panel.symbols, panel.marks[-1].tolist(), strict=True))
     return MarketSignals(
-        as_of=last.isoformat().removesuffix("T00:00:00"),
+        as_of=moment(panel.timestamps[-1]),
         expires=expires,
         closes=closes,
         unquoted=np.array(panel.symbols)[~panel.quoted[-1]].tolist(),

@@ -32,10 +32,8 @@ def signal_lines(signals: Mapping[str, Signal]) -> list[str]:
 def order_lines(
     market: MarketSignals, strategy: str, holdings: Mapping[str, float], orders: Orders
 ) -> list[str]:
-    signal, rows = (
-        market.signals[strategy],
-        [["Symbol", "Order", "Close", "Weight", "Held", "After"]],
-    )
+    signal = market.signals[strategy]
+    rows = [["Symbol", "Order", "Close", "Weight", "Held", "After"]]
     for symbol, shares in orders.shares.items():
         held, weight = holdings.get(symbol, 0.0), signal.weights[symbol]
         order = f"{'buy' if shares > 0 else 'sell'} {_count(abs(shares))}" if shares else "none"

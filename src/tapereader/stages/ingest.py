@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tapereader.errors import TapereaderError
+from tapereader.errors import about
 from tapereader.params.study import Params
 from tapereader.prices.sources import load_quotes
 from tapereader.stages import paths
@@ -13,9 +13,7 @@ def run(params: Params, item: str) -> None:
     market = params.markets[item]
     quotes = pd.DataFrame()
     if market.has_prices:
-        try:
+        with about(f"markets.{item}"):
             quotes = load_quotes(market, paths.STORE, market.features.extra)
-        except TapereaderError as error:
-            raise TapereaderError(f"markets.{item}: {error}") from None
     with replacing(paths.raw(item)) as draft:
         quotes.to_parquet(draft, index=False)

@@ -6,7 +6,6 @@ from tapereader.agents.suitability import refuse_unsuited
 from tapereader.agents.training_set import TrainingSet
 from tapereader.archive import write_archive
 from tapereader.errors import about
-from tapereader.features.folds import make_folds
 from tapereader.market.market import Market
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.study import Params
@@ -34,6 +33,6 @@ def run(params: Params, item: str) -> None:
 
 def _split(name: str, settings: MarketParams) -> TrainingSet:
     panel, channels = load_panel(name), np.load(paths.channels(name))
-    folds = make_folds(panel.timestamps, channels, settings.features, settings)
-    write_json(paths.folds(name), [fold.to_json() for fold in folds])
-    return TrainingSet.of(Market(panel, settings.part(Rules), settings.features, channels, folds))
+    market = Market.prepare(panel, settings.part(Rules), settings.features, settings, channels)
+    write_json(paths.folds(name), [fold.to_json() for fold in market.folds])
+    return TrainingSet.of(market)

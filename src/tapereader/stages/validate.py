@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tapereader.errors import TapereaderError
-from tapereader.features.folds import MIN_TEST_BARS, MIN_TRAINING_BARS, MIN_VALIDATION_BARS
+from tapereader.features.folds import MIN_TEST_BARS, bars_to_train
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
 from tapereader.prices.clean import clean
@@ -29,7 +29,7 @@ def run(params: Params, item: str) -> None:
 
 
 def _validate(name: str, market: MarketParams) -> None:
-    needed = market.features.window + MIN_TRAINING_BARS + MIN_VALIDATION_BARS + MIN_TEST_BARS
+    needed = bars_to_train(market.features) + MIN_TEST_BARS
     quotes = pd.read_parquet(paths.raw(name))
     bars, findings = clean(quotes, market, price_limit=market.price_limit, min_bars=needed)
     with replacing(paths.clean(name)) as draft:
