@@ -62,7 +62,7 @@ def test_tuning_trials_are_counted_beside_the_agents(params):
 def test_a_market_with_no_runs_scores_its_baselines_and_the_passive_one(params):
     assert sorted(path.stem for path in paths.decisions("both").iterdir()) == ["pamr", "ucrp"]
     assert Results.load(paths.results("pole")).scores == CartPole(agents={})
-    assert paths.decisions("pole").is_dir()
+    assert any(paths.decisions("pole").iterdir())
 
 
 def test_a_symbol_that_looks_like_a_formula_stays_text(params):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tapereader.agents import cartpole
 from tapereader.agents.decide import decide
 from tapereader.agents.model import Model
 from tapereader.baselines import registry
@@ -13,14 +14,18 @@ from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
 from tapereader.stages import paths
 from tapereader.stages.loading import load_market
-from tapereader.storage import read_json
+from tapereader.storage import read_json, write_text
 
 
 def run(params: Params, item: str) -> None:
     settings = params.markets[item]
     models = {run.agent: Model.load(paths.model(run)) for run in params.runs_on(item).values()}
-    paths.decisions(item).mkdir(parents=True, exist_ok=True)
-    results = _trade(item, settings, models) if settings.has_prices else _balance(models)
+    if settings.has_prices:
+        results = _trade(item, settings, models)
+    else:
+        results = _balance(models)
+        # dvc.yaml expects this folder of every market, and DVC warns of an empty one.
+        write_text(paths.decisions(item) / "none.txt", "CartPole has no trades to record.\n")
     results.save(paths.results(item))
 
 
@@ -50,8 +55,5 @@ def _enter(model: Model, market: Market) -> Entrant:
 
 
 def _balance(models: dict[str, Model]) -> Results:
-    # Gymnasium is slow to import, and markets with prices do not need it.
-    from tapereader.agents.cartpole import score
-
-    agents = {name: assess_balancer(model, score(model)) for name, model in models.items()}
+    agents = {name: assess_balancer(model, cartpole.score(model)) for name, model in models.items()}
     return Results(scores=CartPole(agents=agents))
