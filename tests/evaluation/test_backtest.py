@@ -134,3 +134,12 @@ def test_a_published_benchmark_from_its_file(shared_data):
     path = shared_data / "olps" / "djia.csv"
     result = tapereader.backtest(path, "pamr", cash=False, adjusted=True, **FREE)
     assert result["final_wealth"] == pytest.approx(6800.50, abs=0.01)
+
+
+def test_the_command_takes_the_headings_that_its_refusal_asks_for(tmp_path):
+    (tmp_path / "a.csv").write_text("Date,Wert,Volume\n2020-01-06,10,1\n2020-01-07,11,1\n")
+    options = ["--strategy", "buy_and_hold", "--cost", "0", "--fill", "close", "--json"]
+    command = ["backtest", str(tmp_path / "a.csv"), *options]
+    assert "--column" in str(CliRunner().invoke(app, command).exception)
+    result = CliRunner().invoke(app, [*command, "--column", "close=Wert"])
+    assert json.loads(result.stdout)["final_wealth"] == 11_000

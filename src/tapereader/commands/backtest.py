@@ -5,14 +5,16 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from tapereader.commands import price_options as options
 
 _SHARES = ("annual_return", "volatility", "max_drawdown", "exposure", "alpha")
 _MONEY = ("final_wealth", "costs_paid")
 
 
 def backtest(
-    prices: Annotated[Path, Argument(help="A price file, or a folder of them.")],
+    prices: options.PriceFile,
     strategy: Annotated[str | None, Option(help="A baseline, such as ucrp or ridge.")] = None,
     weights: Annotated[
         Path | None, Option(help="A file of target weights: timestamp, then a column a symbol.")
@@ -35,14 +37,11 @@ def backtest(
     ] = None,
     end: Annotated[str | None, Option(help="The last date scored.")] = None,
     symbols: Annotated[str | None, Option(help="Only these assets, as A,B.")] = None,
-    adjusted: Annotated[
-        bool, Option("--adjusted", help="The prices are already adjusted.")
-    ] = False,
-    encoding: Annotated[str | None, Option(help="Text encoding, if not UTF-8.")] = None,
-    date_format: Annotated[
-        str | None, Option(help="day-first, month-first, or a pattern such as %d/%m/%Y.")
-    ] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark: a point or a comma.")] = None,
+    adjusted: options.Adjusted = False,
+    encoding: options.Encoding = None,
+    date_format: options.DateFormat = None,
+    decimal: options.DecimalMark = None,
+    column: options.Column = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Score a baseline over a price file, or your own weights from their first row."""
@@ -67,6 +66,7 @@ def backtest(
         encoding=encoding,
         date_format=date_format,
         decimal=decimal,
+        columns=options.headings(column),
     )
     if as_json:
         print(json.dumps(result, indent=2))

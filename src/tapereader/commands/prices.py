@@ -1,40 +1,31 @@
 """`tapereader prices`: a file as it was understood."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from tapereader.errors import TapereaderError
+from tapereader.commands import price_options as options
 from tapereader.spreadsheet import escape
 
 ROWS_AT_ONCE = 100_000
 
 
 def prices(
-    file: Annotated[Path, Argument(help="A price file, or a folder of them.")],
+    file: options.PriceFile,
     symbol: Annotated[list[str] | None, Option(help="Only this symbol. May be repeated.")] = None,
-    encoding: Annotated[str | None, Option(help="Text encoding, if not UTF-8.")] = None,
+    encoding: options.Encoding = None,
     raw: Annotated[bool, Option("--raw", help="Do not adjust for splits or dividends.")] = False,
-    adjusted: Annotated[
-        bool, Option("--adjusted", help="The prices are already adjusted.")
-    ] = False,
-    date_format: Annotated[
-        str | None, Option(help="day-first, month-first, or a pattern such as %d/%m/%Y.")
-    ] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark: a point or a comma.")] = None,
-    column: Annotated[
-        list[str] | None, Option(help="Which heading holds what, as close=Kurs. May be repeated.")
-    ] = None,
+    adjusted: options.Adjusted = False,
+    date_format: options.DateFormat = None,
+    decimal: options.DecimalMark = None,
+    column: options.Column = None,
 ) -> None:
     """Print a price file as it is understood. Findings go to standard error."""
     from tapereader.prices.api import inspect_prices
     from tapereader.prices.dates import in_coarsest_unit
     from tapereader.prices.findings import PricesRefused
 
-    if any("=" not in pair for pair in column or ()):
-        raise TapereaderError("--column takes a field and its heading, such as close=Kurs.")
     try:
         bars, findings = inspect_prices(
             file,
@@ -44,7 +35,7 @@ def prices(
             adjusted=adjusted,
             date_format=date_format,
             decimal=decimal,
-            columns=dict(pair.split("=", 1) for pair in column or ()),
+            columns=options.headings(column),
         )
     except PricesRefused as refusal:
         sys.stderr.writelines(f"{each}\n" for each in refusal.findings if each.severity != "fatal")
