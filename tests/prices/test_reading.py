@@ -159,6 +159,20 @@ def test_wide_closes_may_have_tickers_that_read_like_headings(read):
     assert set(read(wide.assign(Remark="fine").to_csv())["symbol"]) == set(wide)
 
 
+@pytest.mark.parametrize("ticker", ["NAV", "MAX", "HIGH", "TIME"])
+def test_among_tickers_a_heading_of_bars_is_one_more_ticker(read, ticker):
+    wide = pd.DataFrame({"AAPL": TABLE["close"], ticker: OTHER["close"], "BRK.B": TABLE["open"]})
+    closes = read(wide.to_csv()).pivot(index="timestamp", columns="symbol", values="close")
+    np.testing.assert_allclose(closes[wide.columns], wide)
+
+
+def test_a_funds_nav_is_its_close(read):
+    fund = pd.DataFrame({"NAV": TABLE["close"], "AUM": 7.5, "Shares Outstanding": 9})
+    assert_same(read(fund.to_csv()), TABLE[["close"]])
+    terse = fund.rename(columns={"Shares Outstanding": "UNITS"}).to_csv()
+    assert_same(read(terse, columns={"close": "NAV"}), TABLE[["close"]])
+
+
 def test_bars_read_back_unchanged():
     bars = to_bars(BY_FIELD)
     pd.testing.assert_frame_equal(to_bars(bars), bars)

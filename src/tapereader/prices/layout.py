@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from tapereader.errors import TapereaderError
 from tapereader.params.sources import Columns
 from tapereader.prices.columns import field_of, find_fields, plain, split_heading
 from tapereader.prices.dates import looks_like_date
+from tapereader.prices.numbers import as_text, matches
 from tapereader.prices.panel import PRICES
 from tapereader.prices.tables import Table
 from tapereader.spreadsheet import unescape
@@ -19,7 +21,10 @@ Fields = dict[str, list[int]]
 MEND = "Say which column holds what, as in `columns: {close: Kurs}` or --column close=Kurs."
 _CLOSES = {"close", "adj_close"}
 _VALUES = {*PRICES, *_CLOSES, "volume"}
+_PROOF_OF_BARS = {*_CLOSES, "high", "volume"}
+_ALSO_TICKERS = ("NAV", "MAX", "HIGH")
 _NUMBER = re.compile(r"[\d.,]+")
+_TICKER = re.compile(r"[A-Z\d.^=-]+")
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ def find_layout(table: Table, stated: Columns) -> Layout:
         table = replace(table, header=_usual_header(table) if assumed else numbered)
     table, labels = _symbol_level(table)
     fields = find_fields(table.header, stated, table.name)
+    if not labels and stated.close is None:
+        fields = _without_tickers(table, fields)
     date, clock = _time_columns(table, fields)
     others = [at for at in range(len(table.header)) if at not in (date, clock)]
     fields = {
@@ -159,6 +166,22 @@ def _filled(row: list[str], lower: list[str]) -> list[str]:
     return filled
 
 
+def _without_tickers(table: Table, fields: Fields) -> Fields:
+    """Among other tickers, NAV is an asset and not the close, nor TIME a clock."""
+    known = {at for positions in fields.values() for at in positions}
+    unknown = [h for at, h in enumerate(table.header) if at not in known and _names_a_symbol(h)]
+    if sum(bool(_TICKER.fullmatch(heading)) for heading in unknown) < max(2, 0.8 * len(unknown)):
+        return fields
+
+    def is_ticker(at: int) -> bool:
+        if table.header[at] == "TIME":
+            return bool(matches(as_text(table.cells[at]), r"^\s*\d+[.,]\d+\s*$").any())
+        return table.header[at] in _ALSO_TICKERS
+
+    rest = {f: own for f, every in fields.items() if (own := [*filterfalse(is_ticker, every)])}
+    return fields if _PROOF_OF_BARS & rest.keys() else rest
+
+
 def _time_columns(table: Table, fields: Fields) -> tuple[int, int | None]:
     dates, clocks = fields.get("timestamp", []), fields.get("time", [])
     unnamed = range(min(table.cells.shape[1], 3))
@@ -187,7 +210,7 @@ def _holds_dates(column: pd.Series) -> bool:
 
 def _is_wide(table: Table, fields: Fields, others: list[int]) -> bool:
     """Whether the headings are symbols. LOW and OPEN are tickers too."""
-    if {*_CLOSES, "high", "volume"} & fields.keys():
+    if _PROOF_OF_BARS & fields.keys():
         return False
     if any(not table.header[at].isupper() for at in fields.get("symbol", [])):
         return False
