@@ -8,6 +8,7 @@ import pytest
 from tapereader.evaluation.results import Results
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
+from tapereader.prices.panel import STALE_BARS
 from tapereader.report.sections import signals as sections
 from tapereader.report.study import Study
 from tapereader.signals.forward import score_log
@@ -45,6 +46,15 @@ def test_a_strategy_that_holds_signals_its_drifted_weights_and_hindsight_has_no_
     assert header == "as_of,market,strategy,symbol,weight,verdict"
     assert row.startswith("2000-10-06,m,trend,'=1+1,")
     assert row.endswith(scored[0].agents["trend"].verdict.outcome)
+
+
+@pytest.mark.parametrize(("missing", "weights"), [(1, [0.5, 0.5]), (STALE_BARS, [0, 0.5])])
+def test_an_asset_on_holiday_is_still_held_and_one_long_gone_is_not(missing, weights):
+    closes = np.ones((200, 2))
+    closes[-missing:, 0] = np.nan
+    market = market_of(panel_of(closes), "40", cost=0)
+    held = positions((assess(market, {}, ["buy_and_hold"]), market)).signals["buy_and_hold"]
+    assert held.holds and list(held.weights.values()) == weights
 
 
 def test_only_a_source_that_can_bring_new_bars_is_live(scored):

@@ -16,7 +16,7 @@ from tapereader.evaluation.metrics import STARTING_WEALTH, rounded
 from tapereader.evaluation.results import Agent, Balancer, Disguise, Interval, Strategy, Trading
 from tapereader.evaluation.verdict import LEVEL, compare, is_ruined
 from tapereader.market.market import Market
-from tapereader.market.simulate import Account
+from tapereader.market.simulate import Account, simulate
 
 
 class Entrant(NamedTuple):
@@ -149,9 +149,18 @@ class _Scores:
             drawdown=since_previous(np.maximum, metrics.drawdown(account.wealth), points).round(4),
             wealth_by_cost=np.array([metrics.money(growth) for growth in by_cost]),
             last_decision=None if np.isnan(decisions[-1]).all() else decisions[-1],
-            holdings=significant(account.weights[-1], 9),
+            holdings=significant(self.last_holdings(name), 9),
             hindsight=name in registry.HINDSIGHT,
         )
+
+    def last_holdings(self, name: str) -> np.ndarray:
+        """The account sells an asset whose prices end. One quoted lately may be on holiday."""
+        market = self.market
+        tape = market.tape.at(slice(market.test.start, None))
+        if tape.ended is None:
+            return self.accounts[name].weights[-1]
+        tape = tape._replace(ended=tape.ended & ~market.panel.listed[-1])
+        return simulate(self.decisions[name], tape, market.rules.cost).weights[-1]
 
     def over_seeds(self, wealth: np.ndarray) -> dict[str, Any]:
         excess = (metrics.excess_returns(seed, self.cash) for seed in wealth)
