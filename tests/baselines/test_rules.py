@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import ridge_regression
 
 from tapereader.baselines.orders import hold_the_best, place_orders
 from tapereader.baselines.registry import decide
+from tapereader.baselines.ridge import _regress
 from tapereader.market.market import Market
 from tapereader.params.markets import Rules
 from tests.markets import market_of, panel_of, planted_closes
@@ -99,6 +101,15 @@ def test_the_planted_signal_is_found(name, phi, assets):
     top = (signal == signal.max(axis=1, keepdims=True)) & (signal > 0)
     best = market.simulate(np.sign(signal) if assets == 1 else top * 1.0).wealth[-1]
     assert np.log(growth(name, market)) > 0.8 * np.log(best)
+
+
+@pytest.mark.parametrize("rows", [8, 10_000])
+def test_ridges_coefficients_are_scikit_learns(rows):
+    rng = np.random.default_rng(0)
+    inputs, outcomes = rng.standard_normal((rows, 20), np.float32), rng.uniform(-1, 1, rows)
+    alphas = np.array([0.1, 1000])
+    expected = [ridge_regression(inputs.astype(float), outcomes, alpha) for alpha in alphas]
+    np.testing.assert_allclose(_regress(inputs, outcomes, alphas), expected, rtol=1e-9)
 
 
 def test_ridge_learns_what_is_true_of_one_asset_only():

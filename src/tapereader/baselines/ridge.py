@@ -20,6 +20,7 @@ BANDS = (4.0, 2.5, 1.75, 1.25, 1.0, 0.75, 0.5, 0.25, 0.0)
 """In units of the cost of a trade."""
 MAX_FIT_VALUES = 30_000_000
 """Beyond so many inputs, only the latest bars are fitted."""
+_BLOCK_ROWS = 4096
 
 
 class Examples(NamedTuple):
@@ -43,36 +44,50 @@ class Model(NamedTuple):
         return np.nansum((self.forecast(examples.windows) - examples.outcomes) ** 2)
 
 
-def ridge(market: Market) -> np.ndarray:
-    """Validation picks the penalties by error, and the horizon and band by wealth."""
-    listed = market.panel.listed
+class Choice(NamedTuple):
+    horizon: int
+    penalties: tuple[float, ...]
+    band: float
 
-    def scores(model: Model, windows: np.ndarray, bars: range) -> np.ndarray:
-        return np.where(listed[bars.start : bars.stop], model.forecast(windows), np.nan)
+
+def ridge(market: Market) -> np.ndarray:
+    """Each fold chooses its settings, then refits on training and validation together."""
 
     def plan(fold: Fold, bars: range) -> np.ndarray:
-        most = max(1, MAX_FIT_VALUES // (len(fold.scaler.mean) * len(market.panel.symbols)))
-        train, trial = fold.train[-most:], trial_bars(market, fold.validation)
-        train_windows = market.windows(fold.scaler, train)
-        trial_windows = market.windows(fold.scaler, trial)
-        wealth = {}
-        for horizon in HORIZONS:
-            model = _best_fit(
-                Examples(train_windows, _returns_ahead(market, train, horizon)),
-                Examples(trial_windows, _returns_ahead(market, trial, horizon)),
-            )
-            forecast = scores(model, trial_windows, trial)
-            for band in dict.fromkeys(multiple * market.rules.cost for multiple in BANDS):
-                wanted = hold_the_best(market, forecast, band)
-                wealth[horizon, model.penalties, band] = trial_wealth(market, trial, wanted)
-        horizon, penalties, band = max(wealth, key=wealth.__getitem__)
-
-        past = range(fold.train.start, fold.test_start)[-most:]
+        horizon, penalties, band = _choose(market, fold)
+        past = _fitted_bars(market, fold, range(fold.train.start, fold.test_start))
         known = Examples(market.windows(fold.scaler, past), _returns_ahead(market, past, horizon))
         [model] = _add_own(known, _fit_shared(known, penalties[:1])[0], penalties[1:])
-        return hold_the_best(market, scores(model, market.windows(fold.scaler, bars), bars), band)
+        scores = _scores(market, model, market.windows(fold.scaler, bars), bars)
+        return hold_the_best(market, scores, band)
 
     return place_orders(market, market.test, walk_forward(market, plan))
+
+
+def _choose(market: Market, fold: Fold) -> Choice:
+    """Validation picks the penalties by error, and the horizon and band by wealth."""
+    train, trial = _fitted_bars(market, fold, fold.train), trial_bars(market, fold.validation)
+    train_windows = market.windows(fold.scaler, train)
+    trial_windows = market.windows(fold.scaler, trial)
+    wealth = {}
+    for horizon in HORIZONS:
+        model = _best_fit(
+            Examples(train_windows, _returns_ahead(market, train, horizon)),
+            Examples(trial_windows, _returns_ahead(market, trial, horizon)),
+        )
+        scores = _scores(market, model, trial_windows, trial)
+        for band in dict.fromkeys(multiple * market.rules.cost for multiple in BANDS):
+            wanted = hold_the_best(market, scores, band)
+            wealth[Choice(horizon, model.penalties, band)] = trial_wealth(market, trial, wanted)
+    return max(wealth, key=wealth.__getitem__)
+
+
+def _fitted_bars(market: Market, fold: Fold, bars: range) -> range:
+    return bars[-max(1, MAX_FIT_VALUES // (len(fold.scaler.mean) * len(market.panel.symbols))) :]
+
+
+def _scores(market: Market, model: Model, windows: np.ndarray, bars: range) -> np.ndarray:
+    return np.where(market.panel.listed[bars.start : bars.stop], model.forecast(windows), np.nan)
 
 
 def _best_fit(train: Examples, trial: Examples) -> Model:
@@ -109,14 +124,28 @@ def _add_own(examples: Examples, shared: Model, penalties: tuple[float, ...]) ->
 
 
 def _regress(inputs: np.ndarray, outcomes: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-    """(alphas, inputs) coefficients. Outcomes are clipped, so one crash does not set them."""
-    from sklearn.linear_model import ridge_regression
+    """(alphas, inputs) coefficients. Outcomes are clipped, so one crash does not set them.
 
-    if not len(outcomes):
-        return np.zeros((len(alphas), inputs.shape[1]))
+    With a small fit for each asset, scikit-learn's checks would take longer than the fits.
+    """
+    rows, width = inputs.shape
+    if not rows:
+        return np.zeros((len(alphas), width))
     limit = CLIP * outcomes.std()
-    targets = np.tile(outcomes.clip(-limit, limit)[:, None], len(alphas))
-    return ridge_regression(inputs.astype(float), targets, alphas).reshape(len(alphas), -1)
+    outcomes = outcomes.clip(-limit, limit)
+    if rows < width:  # The dual form is then the smaller system.
+        inputs = inputs.astype(float)
+        return _solve(inputs @ inputs.T, outcomes, alphas) @ inputs
+    gram, moments = np.zeros((width, width)), np.zeros(width)
+    for start in range(0, rows, _BLOCK_ROWS):
+        block = inputs[start : start + _BLOCK_ROWS].astype(float)
+        gram += block.T @ block
+        moments += outcomes[start : start + _BLOCK_ROWS] @ block
+    return _solve(gram, moments, alphas)
+
+
+def _solve(gram: np.ndarray, right: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    return np.array([np.linalg.solve(gram + alpha * np.eye(len(gram)), right) for alpha in alphas])
 
 
 def _returns_ahead(market: Market, bars: range, horizon: int) -> np.ndarray:
