@@ -159,10 +159,11 @@ def test_wide_closes_may_have_tickers_that_read_like_headings(read):
     assert set(read(wide.assign(Remark="fine").to_csv())["symbol"]) == set(wide)
 
 
-@pytest.mark.parametrize("ticker", ["NAV", "MAX", "HIGH", "TIME"])
+@pytest.mark.parametrize("ticker", ["NAV", "MAX", "HIGH", "TIME", "DAY", "DT"])
 def test_among_tickers_a_heading_of_bars_is_one_more_ticker(read, ticker):
     wide = pd.DataFrame({"AAPL": TABLE["close"], ticker: OTHER["close"], "BRK.B": TABLE["open"]})
-    closes = read(wide.to_csv()).pivot(index="timestamp", columns="symbol", values="close")
+    bars = read(wide.rename_axis(None).to_csv())
+    closes = bars.pivot(index="timestamp", columns="symbol", values="close")
     np.testing.assert_allclose(closes[wide.columns], wide)
 
 

@@ -22,7 +22,8 @@ MEND = "Say which column holds what, as in `columns: {close: Kurs}` or --column 
 _CLOSES = {"close", "adj_close"}
 _VALUES = {*PRICES, *_CLOSES, "volume"}
 _PROOF_OF_BARS = {*_CLOSES, "high", "volume"}
-_ALSO_TICKERS = ("NAV", "MAX", "HIGH")
+_TICKERS_LIKE_PRICES = ("NAV", "MAX", "HIGH")
+_TICKERS_LIKE_TIMES = ("TIME", "DAY", "DT", "DATA")
 _NUMBER = re.compile(r"[\d.,]+")
 _TICKER = re.compile(r"[A-Z\d.^=-]+")
 
@@ -174,9 +175,9 @@ def _without_tickers(table: Table, fields: Fields) -> Fields:
         return fields
 
     def is_ticker(at: int) -> bool:
-        if table.header[at] == "TIME":
+        if at and table.header[at] in _TICKERS_LIKE_TIMES:
             return bool(matches(as_text(table.cells[at]), r"^\s*\d+[.,]\d+\s*$").any())
-        return table.header[at] in _ALSO_TICKERS
+        return table.header[at] in _TICKERS_LIKE_PRICES
 
     rest = {f: own for f, every in fields.items() if (own := [*filterfalse(is_ticker, every)])}
     return fields if _PROOF_OF_BARS & rest.keys() else rest
