@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from tapereader.errors import TapereaderError
+from tapereader.params.agents import ALGORITHMS, TrajectoryParams
 from tapereader.params.study import Params, load_params
 from tapereader.scaffold.folder import create_study
 from tapereader.scaffold.study_params import Choices, study_params
@@ -40,10 +41,25 @@ def test_several_symbols_give_a_portfolio_with_a_pinned_test_date(tmp_path, pric
         create_study(tmp_path / "study", Choices())
 
 
+@pytest.mark.parametrize("own", ["data/clean/prices.csv", "reports/figures/a.png", ".dvcignore"])
+def test_a_folder_with_files_that_the_study_would_delete_is_refused(tmp_path, own):
+    (tmp_path / own).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / own).write_text("mine")
+    with pytest.raises(TapereaderError, match="would write over"):
+        create_study(tmp_path, Choices())
+    assert [file.read_text() for file in tmp_path.rglob("*") if file.is_file()] == ["mine"]
+
+
 def test_one_symbol_gives_the_q_agents(tmp_path, prices):
     params = params_for(tmp_path, prices=prices, symbols=["KO"], market={"test": "5"})
     assert list(params.runs) == ["ko-dqn", "ko-double_dqn", "ko-dueling_dqn"]
     assert params.markets["ko"].test == "2019-12-25"
+
+
+def test_a_newly_registered_algorithm_needs_no_entry_in_the_template(tmp_path, monkeypatch):
+    monkeypatch.setitem(ALGORITHMS, "cautious", TrajectoryParams)
+    agent = params_for(tmp_path, symbols=["V", "KO"], seeds=3).agents["cautious"]
+    assert (agent.algorithm, agent.seeds) == ("cautious", 3)
 
 
 def test_symbols_alone_mean_yahoo(tmp_path):
@@ -62,6 +78,7 @@ def test_agents_narrow_a_ready_made_study(tmp_path):
     [
         ({"study": "paper"}, "Did you mean 'papers'"),
         ({"agents": ["dpg"]}, "no agent 'dpg'"),
+        ({"study": "papers", "agents": ["a2c"]}, "no run of a2c"),
         ({"agents": ["dqn"]}, "dqn trades one asset"),
         ({"market": {"fill": "open"}}, "Did you mean 'next_open'"),
         ({"market": {"test": "2030-01-01"}}, "leaves nothing"),

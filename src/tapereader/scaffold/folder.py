@@ -9,6 +9,7 @@ from pathlib import Path
 from tapereader.errors import TapereaderError
 from tapereader.params.study import PARAMS_FILE, save_document
 from tapereader.scaffold.study_params import TEMPLATES, Choices, study_params
+from tapereader.stages import paths
 
 COPIES = {"dvc.yaml": "pipeline.yaml", "prefect.yaml": "deployments.yaml"}
 IGNORED = ["/data/", "/models/", "/dvc_plots/"]
@@ -18,9 +19,13 @@ DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
 def create_study(folder: Path, choices: Choices) -> None:
-    files = [PARAMS_FILE.name, ".dvc", *COPIES]
-    if taken := [name for name in files if (folder / name).exists()]:
-        raise TapereaderError(f"{folder} already has {' and '.join(taken)}. Choose a new folder.")
+    files = [PARAMS_FILE.name, ".dvcignore", *COPIES]
+    places = [*files, ".dvc", *map(Path.as_posix, paths.OUTPUTS)]
+    if taken := [name for name in places if (folder / name).exists()]:
+        raise TapereaderError(
+            f"{folder} already has {', '.join(taken)}, which a study would write over. "
+            "Choose a new folder."
+        )
     if not shutil.which("git"):
         raise TapereaderError("A study needs git, which is not installed.")
     save_document(study_params(choices, folder), folder / PARAMS_FILE)
@@ -35,29 +40,14 @@ def create_study(folder: Path, choices: Choices) -> None:
     (folder / ".dvcignore").write_text(".draft-*\n")
     (folder / PLOT_TEMPLATE).parent.mkdir()
     shutil.copyfile(TEMPLATES / PLOT_TEMPLATE.name, folder / PLOT_TEMPLATE)
-    # `dvc metrics diff` and `dvc exp run` need a commit to compare with.
-    files += [".gitignore", ".dvcignore"]
-    _run(
-        folder,
-        "git",
-        "add",
-        "--force",
-        "--",
-        *(set(files) - {".dvc"}),
-        ".dvc/config",
-        str(PLOT_TEMPLATE),
-    )
-    _run(
-        folder,
-        "git",
-        *_identity(folder),
-        "commit",
-        "--no-gpg-sign",
-        "-m",
-        "Start the study",
-        "--",
-        *files,
-    )
+    _commit(folder, [*files, ".gitignore", ".dvc/.gitignore", ".dvc/config", str(PLOT_TEMPLATE)])
+
+
+def _commit(folder: Path, files: list[str]) -> None:
+    """`dvc metrics diff` and `dvc exp run` need a commit to compare with."""
+    _run(folder, "git", "add", "--force", "--", *files)
+    commit = "commit", "--no-gpg-sign", "-m", "Start the study"
+    _run(folder, "git", *_identity(folder), *commit, "--", *files)
 
 
 def _identity(folder: Path) -> list[str]:

@@ -63,24 +63,27 @@ def _adapt_markets(document: Any, choices: Choices, folder: Path) -> None:
     for name, run in list(document["runs"].items()):
         if choices.agents and document["agents"][run["agent"]]["algorithm"] not in choices.agents:
             del document["runs"][name]
+    if not document["runs"]:
+        raise TapereaderError(
+            f"The {choices.study} study has no run of {' or '.join(choices.agents)}."
+        )
 
 
 def _trade_own_market(document: Any, choices: Choices, folder: Path) -> None:
     market = _survey(choices, folder) if choices.prices else _from_vendor(choices)
     market |= {key: MarketParams.model_fields[key].default for key in ("cost", "fill")}
     market |= {key: value for key, value in choices.market.items() if key != "test"}
-    symbols = market["symbols"]
-    name = "portfolio"
-    if len(symbols) == 1:
-        name = re.sub(r"[^a-z0-9]+", "_", symbols[0].lower()).strip("_")[:40] or "asset"
-    q_agents = [agent for agent, kind in ALGORITHMS.items() if kind is QParams]
-    suited = [agent for agent in ALGORITHMS if (agent in q_agents) == (len(symbols) == 1)]
+    name, is_single = "portfolio", len(market["symbols"]) == 1
+    if is_single:
+        name = re.sub(r"[^a-z0-9]+", "_", market["symbols"][0].lower()).strip("_")[:40] or "asset"
+    suited = [agent for agent, kind in ALGORITHMS.items() if issubclass(kind, QParams) == is_single]
     runs = {
         f"{name}-{agent}": CommentedMap(market=name, agent=agent)
         for agent in choices.agents or suited
     }
     for run in runs.values():
         run.fa.set_flow_style()
+        document["agents"].setdefault(run["agent"], {"algorithm": run["agent"]})
     for table, entries in {"markets": {name: _quoted(market)}, "runs": runs}.items():
         document[table] = CommentedMap(entries)
 

@@ -9,11 +9,19 @@ FINGERPRINTS = Path("data/fingerprints")
 RAW = Path("data/raw")
 CLEAN = Path("data/clean")
 FEATURES = Path("data/features")
+FOLDS = Path("data/folds")
 TRAIN = Path("data/train")
+MODELS = Path("models")
+DECISIONS = Path("data/decisions")
 RESULTS = Path("data/results")
 REPORTS = Path("reports")
 TUNING = Path("tuning")
 SIGNALS = Path("data/signals.json")
+OUTPUTS = (
+    *(FINGERPRINTS, RAW, CLEAN, FEATURES, FOLDS, TRAIN),
+    *(MODELS, DECISIONS, RESULTS, SIGNALS, REPORTS),
+)
+"""Where `dvc repro` may delete or replace what it finds, so no file of the user's is safe."""
 
 
 def raw(market: str) -> Path:
@@ -33,7 +41,7 @@ def channels(market: str) -> Path:
 
 
 def folds(market: str) -> Path:
-    return Path("data/folds", f"{market}.json")
+    return FOLDS / f"{market}.json"
 
 
 def training_set(market: str) -> Path:
@@ -41,7 +49,7 @@ def training_set(market: str) -> Path:
 
 
 def models(market: str) -> Path:
-    return Path("models", market)
+    return MODELS / market
 
 
 def model(run: RunParams) -> Path:
@@ -49,7 +57,7 @@ def model(run: RunParams) -> Path:
 
 
 def decisions(market: str) -> Path:
-    return Path("data/decisions", market)
+    return DECISIONS / market
 
 
 def results(market: str) -> Path:
