@@ -12,13 +12,13 @@ from tapereader.errors import TapereaderError
 from tapereader.evaluation.assess import assess_balancer
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.evaluation.seeds import spread
-from tapereader.params.study import load_params
+from tapereader.params.study import load_document, load_params, save_document
 from tapereader.report.papers import page
 from tapereader.report.papers.claims import TOPICS
 from tapereader.report.papers.judge import above, mostly
 from tapereader.report.papers.runs import Runs
 from tapereader.stages import paths
-from tapereader.storage import read_json, replacing
+from tapereader.storage import read_json, replacing, write_json
 from tests.evaluation.scripted import assess, constant, model_of
 from tests.markets import market_of, panel_of, planted_closes
 
@@ -125,6 +125,11 @@ def test_the_command_writes_the_page_its_figures_and_the_headline(tmp_path, monk
         papers(Path("docs"))
     for market, results in made_up(1).items():
         results.save(paths.results(market))
+    scored = {
+        f"evaluate@{name}": {"params": {"params.yaml": {f"markets.{name}": market}}}
+        for name, market in load_document()["markets"].items()
+    }
+    write_json(Path("dvc.lock"), {"stages": scored})
     days = pd.date_range("2000-01-03", periods=160)
     with replacing(paths.clean("google")) as draft:
         bars = {"timestamp": days, "symbol": "GOOG", "close": np.arange(1.0, 161)}
@@ -144,6 +149,12 @@ def test_the_command_writes_the_page_its_figures_and_the_headline(tmp_path, monk
     assert (before, after) == ("Before\n", "\nAfter\n")
     assert headline in text
     assert "37 checks with 10 seeds each" in headline
+
+    edited = load_document()
+    edited["markets"]["bull"]["cost"] = 0.01
+    save_document(edited)
+    with pytest.raises(TapereaderError, match="'bull' has no results for its settings"):
+        papers(Path("docs"))
 
 
 def test_missing_and_stale_results_are_refused():

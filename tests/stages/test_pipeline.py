@@ -15,6 +15,7 @@ import tapereader
 from tapereader.errors import TapereaderError
 from tapereader.params.study import load_params
 from tapereader.stages import guard, prepare
+from tapereader.stages.lock import scored_markets
 from tests.markets import planted_closes
 
 PARAMS = """
@@ -87,6 +88,11 @@ def study(tmp_path_factory):
 
 def test_a_second_run_redoes_no_work(study):
     assert study.repro() == set()
+
+
+def test_the_lock_gives_the_settings_that_were_scored(study, monkeypatch):
+    monkeypatch.chdir(study.folder)
+    assert scored_markets() == load_params().markets
 
 
 def test_exported_decisions_give_the_reported_wealth(study):

@@ -21,11 +21,14 @@ def papers(
     from tapereader.report.papers.runs import Runs
     from tapereader.stages import paths
     from tapereader.stages.loading import load_panel
+    from tapereader.stages.lock import scored_markets
     from tapereader.storage import replacing, write_text
 
     params = load_params()
-    if unscored := [name for name in params.markets if not paths.results(name).is_dir()]:
-        raise TapereaderError(f"There are no results for {unscored[0]} yet. Run `dvc repro`.")
+    scored = scored_markets()
+    for name, market in params.markets.items():
+        if scored.get(name) != market or not paths.results(name).is_dir():
+            raise TapereaderError(f"'{name}' has no results for its settings. Run `dvc repro`.")
     runs = Runs(params, {name: Results.load(paths.results(name)) for name in params.markets})
     # Everything is made before anything is written, so that a fault leaves the old page whole.
     headline = page.headline(runs)

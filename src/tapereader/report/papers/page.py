@@ -115,7 +115,7 @@ def _every_run(runs: Runs) -> str:
         for name, agent in scores.agents.items():
             verdict = wording.verdict(agent.verdict.outcome).text
             if agent.disguise:
-                verdict += f" (really {wording.DISGUISES[agent.disguise]})"
+                verdict += f" ({wording.really(agent)})"
             ours = spread(profits(agent), PROFIT)
             rows.append([*where, f"`{name}`", ours, f"{passive:{PROFIT}}", verdict])
             where = ["", ""]
