@@ -13,8 +13,8 @@ from tapereader.report.wording import count
 
 MAX_FINDINGS = 25
 PACKAGES = (
-    *("tapereader", "tensorflow", "keras", "numpy", "pandas", "scikit-learn", "skfolio"),
-    *("arch", "gymnasium", "dvc"),
+    *("tapereader", "tensorflow", "numpy", "pandas", "scikit-learn", "skfolio", "arch"),
+    *("gymnasium", "dvc"),
 )
 
 
