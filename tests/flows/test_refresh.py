@@ -68,7 +68,7 @@ def test_the_webhook_hears_of_bad_params_and_its_own_failure_hides_nothing(
     study, vendor, monkeypatch, capsys
 ):
     monkeypatch.delenv("TAPEREADER_WEBHOOK")
-    text = world.PARAMS.replace("retries: 0", f"webhook: '{vendor.url}'")
+    text = world.PARAMS.replace("retries: 0", f"webhook: '{vendor.url}', cron: soon")
     Path("params.yaml").write_text(text.replace("source: tiingo", "source: <!channel>"))
     with pytest.raises(TapereaderError, match="is not known"):
         update(Host(), refresh=True)
@@ -79,6 +79,13 @@ def test_the_webhook_hears_of_bad_params_and_its_own_failure_hides_nothing(
         update(Host(), refresh=True)
     said = capsys.readouterr().out
     assert "did not take" in said and "secret" not in said
+
+
+def test_metrics_that_a_merge_spoiled_are_written_afresh(study):
+    before = contents(study, "reports")
+    Path("reports/metrics.json").write_text("<<<<<<< HEAD\n")
+    assert "WARNING" not in run(study, "tapereader", "refresh", "--no-fetch")
+    assert Path("reports/metrics.json").read_bytes() == before["reports/metrics.json"]
 
 
 @pytest.mark.parametrize("kept", [slice(None, -5), slice(5, None)])

@@ -1,6 +1,7 @@
 """`tapereader serve`, with a real Prefect server."""
 
 import signal
+import socket
 from pathlib import Path
 
 import psutil
@@ -37,6 +38,11 @@ def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, vend
         [times] = [own["schedule"] for one in server.ask("deployments") for own in one["schedules"]]
         assert (times["cron"], times["timezone"]) == ("0 0 29 2 *", "Asia/Tokyo")
 
+        vendor.fault = "spike"
+        refused = world.attempt(study, "tapereader", "refresh")
+        assert refused.returncode == 1 and "BBB" in refused.stdout
+        assert "Traceback" not in refused.stdout + server.log(server.next_run("refresh"))
+
         started = world.descendants(serve)
         sockets = [one for process in started for one in process.net_connections()]
         assert {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN} == {
@@ -45,6 +51,15 @@ def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, vend
         serve.send_signal(signal.SIGTERM)
         assert serve.wait(120) == 0
         wait_until(lambda: world.all_ended(started), 20)
+
+
+@pytest.mark.parametrize("command", ["refresh", "serve"])
+def test_a_configured_server_that_is_down_is_named(study, monkeypatch, command):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PREFECT_API_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/api")
+        done = world.attempt(study, "tapereader", command)
+    assert done.returncode == 1 and done.stdout.startswith("Error: No Prefect server answers")
 
 
 def test_each_edit_is_noticed_once_and_only_when_the_writing_is_over(tmp_path, monkeypatch):
@@ -65,6 +80,10 @@ def test_each_edit_is_noticed_once_and_only_when_the_writing_is_over(tmp_path, m
         Path(name).write_text(text)
         assert looks() == [False, True, False]
     Path("prices/A.csv").unlink()
+    assert looks() == [False, True, False]
+    Path("params.yaml").write_text(
+        "{markets: {m: {source: file, path: ~no-such-user/a}}, agents: {}, runs: {}}"
+    )
     assert looks() == [False, True, False]
 
 

@@ -51,7 +51,7 @@ async def _serve(name: str) -> None:
             if not is_due:
                 continue
             try:
-                with suppress(TapereaderError):  # The run will name the fault.
+                with suppress(TapereaderError, OSError):  # The run will name the fault.
                     if (edited := _cron()) != schedule:
                         await deploy(refresh, edited)
                         schedule = edited

@@ -1,6 +1,7 @@
 """The Prefect flows, `refresh` and `rerun`. Each takes the folder of a study."""
 
 import csv
+import logging
 import re
 from collections.abc import Callable
 from contextlib import chdir, suppress
@@ -15,6 +16,7 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
+from tapereader.errors import TapereaderError
 from tapereader.flows.update import UNFINISHED, Host, report_kill, update
 from tapereader.params.schedule import ScheduleParams
 from tapereader.stages import paths
@@ -27,6 +29,8 @@ MAX_ROWS = 2000
 class PrefectHost(Host):
     def __init__(self) -> None:
         self.run_id = runtime.flow_run.id
+        for name in ("prefect.task_runs", "prefect.flow_runs"):
+            logging.getLogger(name).addFilter(_drop_needless_traceback)
 
     def say(self, line: str) -> None:
         get_run_logger().info("%s", line)
@@ -42,8 +46,8 @@ class PrefectHost(Host):
             persist_result=False,
         )()
 
-    def keep(self, diff: list[dict[str, Any]]) -> None:
-        super().keep(diff)
+    def report_success(self, diff: list[dict[str, Any]]) -> None:
+        super().report_success(diff)
         with (paths.REPORTS / "signals.csv").open(encoding="utf-8", newline="") as file:
             signals = list(csv.DictReader(file))
         study = re.sub(r"[^a-z0-9]+", "-", Path.cwd().name.lower())
@@ -56,6 +60,13 @@ class PrefectHost(Host):
             state = client.read_flow_run(UUID(run_id)).state
             if state and not state.is_final():
                 client.set_flow_run_state(run_id, Crashed(message="It was killed."), force=True)
+
+
+def _drop_needless_traceback(record: logging.LogRecord) -> bool:
+    """The message of a `TapereaderError` says all that the user needs."""
+    if record.exc_info and isinstance(record.exc_info[1], TapereaderError):
+        record.exc_info = None
+    return True
 
 
 def _report_crash(flow: object, flow_run: FlowRun, state: object) -> None:

@@ -2,13 +2,16 @@
 
 import html
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from dvc.utils.flatten import flatten
 
+from tapereader.errors import TapereaderError
 from tapereader.flows.processes import Say
 from tapereader.params.schedule import ScheduleParams
+from tapereader.params.study import load_document
 from tapereader.signals import log
 from tapereader.signals.records import Signals, staleness
 from tapereader.stages import paths
@@ -31,8 +34,10 @@ def publish(schedule: ScheduleParams, say: Say) -> bool:
 
 def read_metrics() -> dict[str, Any]:
     """`metrics.json`, by dotted path as `dvc metrics diff` names its rows."""
-    path = paths.REPORTS / "metrics.json"
-    return flatten(read_json(path)) if path.is_file() else {}
+    try:
+        return flatten(read_json(paths.REPORTS / "metrics.json"))
+    except (FileNotFoundError, ValueError):  # It is in git, so a merge can leave it unreadable.
+        return {}
 
 
 def metrics_diff(old: dict[str, Any], new: dict[str, Any]) -> list[dict[str, Any]]:
@@ -43,11 +48,11 @@ def metrics_diff(old: dict[str, Any], new: dict[str, Any]) -> list[dict[str, Any
     ]
 
 
-def notify(schedule: ScheduleParams, failure: str, say: Say) -> None:
+def notify(failure: str, say: Say) -> None:
     """Post to the webhook, if there is one. Its own failure must not hide the run's."""
     import requests
 
-    if not (address := os.environ.get("TAPEREADER_WEBHOOK") or schedule.webhook):
+    if not (address := os.environ.get("TAPEREADER_WEBHOOK") or _webhook()):
         return
     study = Path.cwd().name
     # Slack reads angle brackets in `text` as links and mentions, and errors quote users' data.
@@ -57,3 +62,10 @@ def notify(schedule: ScheduleParams, failure: str, say: Say) -> None:
         requests.post(address, json=body, timeout=WEBHOOK_SECONDS).raise_for_status()
     except requests.RequestException as error:
         say(f"The webhook did not take the message: {type(error).__name__}.")  # Its URL is secret.
+
+
+def _webhook() -> str | None:
+    """Read alone, since a fault elsewhere in params.yaml is a failure that it should hear of."""
+    with suppress(TapereaderError, OSError, KeyError, TypeError):
+        return ScheduleParams.parse({"webhook": load_document()["schedule"]["webhook"]}).webhook
+    return None

@@ -41,6 +41,7 @@ def serve(port: int | None) -> None:
         configured, name = get_current_settings(), _deployment_name()
         children: list[subprocess.Popen[str]] = []
         if configured.api.url:
+            require_configured_server()
             # Other studies may share that server, from folders of the same name.
             place = f"{socket.gethostname()}:{Path.cwd()}"
             name += f"-{hashlib.sha256(place.encode()).hexdigest()[:6]}"
@@ -68,6 +69,17 @@ def served_settings() -> Settings:
         lock.close()
         return {}
     return read_json(SERVING)
+
+
+def require_configured_server() -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if fault := client.api_healthcheck():
+            raise TapereaderError(
+                f"No Prefect server answers at {client.api_url}: {fault}. "
+                "Start it, or unset PREFECT_API_URL."
+            )
 
 
 def _deployment_name() -> str:

@@ -1,15 +1,13 @@
 """One run: fetch, validate, rerun what is stale, publish. The same with Prefect and without."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from tapereader.errors import TapereaderError
 from tapereader.flows import incoming, pipeline, publishing
 from tapereader.flows.locks import STATE, study_lock
 from tapereader.params.schedule import ScheduleParams
-from tapereader.params.study import load_document, load_params
+from tapereader.params.study import load_params
 from tapereader.storage import write_text
 
 T = TypeVar("T")
@@ -28,8 +26,7 @@ class Host:
     def step(self, name: str, work: Callable[[], T], schedule: ScheduleParams) -> T:
         return work()
 
-    def keep(self, diff: list[dict[str, Any]]) -> None:
-        """Take the change in metrics of a run that succeeded."""
+    def report_success(self, diff: list[dict[str, Any]]) -> None:
         self.say(f"The study is up to date. Metrics that changed: {len(diff):,}.")
 
     def mark_killed(self, run_id: str) -> None:
@@ -44,7 +41,7 @@ def update(host: Host, refresh: bool) -> None:
             write_text(UNFINISHED, host.run_id)
             _run_steps(host, refresh)
         except Exception as error:
-            publishing.notify(_schedule(), str(error), host.say)
+            publishing.notify(str(error), host.say)
             raise
         finally:
             incoming.discard()
@@ -56,7 +53,7 @@ def report_kill(host: Host) -> None:
         message = "A run was killed before it finished. The next one carries on from there."
         host.say(message)
         host.mark_killed(UNFINISHED.read_text())
-        publishing.notify(_schedule(), message, host.say)
+        publishing.notify(message, host.say)
         UNFINISHED.unlink()
 
 
@@ -71,7 +68,7 @@ def _run_steps(host: Host, refresh: bool) -> None:
     if step("publish", lambda: publishing.publish(params.schedule, host.say)):
         # The log is an input of the `signals` stage. Settling that now leaves nothing stale.
         step("settle", lambda: pipeline.reproduce(lambda line: None))
-    host.keep(publishing.metrics_diff(before, publishing.read_metrics()))
+    host.report_success(publishing.metrics_diff(before, publishing.read_metrics()))
 
 
 def _train_on_dask(schedule: ScheduleParams, host: Host) -> None:
@@ -79,10 +76,3 @@ def _train_on_dask(schedule: ScheduleParams, host: Host) -> None:
         from tapereader.flows.remote_training import train_on_cluster
 
         train_on_cluster(runs, schedule, host.say)
-
-
-def _schedule() -> ScheduleParams:
-    """A fault elsewhere in params.yaml is a failure that the webhook should hear of."""
-    with suppress(TapereaderError, KeyError, TypeError):
-        return ScheduleParams.parse(load_document()["schedule"])
-    return ScheduleParams.parse({})

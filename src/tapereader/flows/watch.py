@@ -8,6 +8,8 @@ from tapereader.params.study import PARAMS_FILE, load_params
 from tapereader.prices.files import price_files
 
 Stamps = dict[Path, tuple[int, int]]
+_FAULTS = (TapereaderError, OSError, RuntimeError)
+"""None may end the watch: the run that follows names it. The last is for a path such as ~nobody."""
 
 
 class Watcher:
@@ -29,13 +31,13 @@ class Watcher:
     def _look(self) -> Stamps:
         if (params := _stamps([PARAMS_FILE])) != self._params:
             self._params = params
-            with suppress(TapereaderError):  # The run that follows will name the fault.
+            with suppress(*_FAULTS):
                 markets = load_params().markets.values()
-                self._places = [(Path(m.path).expanduser(), m.symbols) for m in markets if m.path]
+                self._places = [(Path(m.path), m.symbols) for m in markets if m.path]
         files = []
-        for place in self._places:
-            with suppress(TapereaderError, OSError):
-                files += price_files(*place)
+        for path, symbols in self._places:
+            with suppress(*_FAULTS):
+                files += price_files(path.expanduser(), symbols)
         return params | _stamps(files)
 
 
