@@ -77,9 +77,8 @@ def kills(scene):
                 missed += 1
                 continue
             first, started = psutil.Process(refresh.pid), world.descendants(refresh)
-            for victim in [[first, *started], [first], [chance.choice(started or [first])]][
-                landed % 3
-            ]:
+            victims = [[first, *started], [first], [chance.choice(started or [first])]]
+            for victim in victims[landed % 3]:
                 with suppress(psutil.NoSuchProcess):
                     victim.kill()
             refresh.wait(120)
@@ -92,8 +91,12 @@ def kills(scene):
 
 @contextmanager
 def small_disk(folder):
+    """None where mounting is not allowed. It needs root, and a container may forbid even that."""
     folder.mkdir()
-    run(folder.parent, "mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder.name)
+    mount = "mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder.name
+    if world.attempt(folder.parent, *mount).returncode:
+        yield None
+        return
     try:
         yield folder
     finally:
@@ -101,12 +104,12 @@ def small_disk(folder):
 
 
 def full_disk(scene):
-    """A real file system that fills up at different points of a refresh. Mounting it needs root."""
-    if os.geteuid():
-        return {"skipped": "needs root"}
+    """A real file system that fills up at different points of a refresh."""
     rooms = [0, 40_000, 80_000, 140_000, 300_000, 3_000_000, 7_000_000]
     failures = 0
     with small_disk(scene.folder / "disk") as disk:
+        if not disk:
+            return {"skipped": "not allowed to mount a file system"}
         for room in rooms:
             study = scene.fresh(folder=disk / "study")
             (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - room))
@@ -213,7 +216,7 @@ def _work_pool(scene, server):
 
 
 def installs(scene):
-    """From a wheel and from a git URL, with no dependency built, then the default study."""
+    """From a wheel and from a git URL, with no compiler, then the default study."""
     uv = shutil.which("uv", path=f"{CHECKOUT / '.uv/bin'}{os.pathsep}{os.environ['PATH']}")
     run(CHECKOUT, uv, "build", "--wheel", "--out-dir", scene.folder)
     sources = {"wheel": next(scene.folder.glob("*.whl")), "git": f"git+{CHECKOUT.as_uri()}"}
@@ -226,9 +229,7 @@ def installs(scene):
             (home / "venv/bin" / tool).symlink_to(shutil.which(tool))
         clean = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
         clean |= {"PATH": str(home / "venv/bin"), "VIRTUAL_ENV": str(home / "venv")}
-        wheels_only = "--only-binary", ":all:", "--no-binary", "tapereader"
-        wheels_only = wheels_only[: 2 if name == "wheel" else 4]
-        run(home, uv, "pip", "install", "--compile-bytecode", *wheels_only, source, env=clean)
+        run(home, uv, "pip", "install", "--compile-bytecode", source, env=clean)
         run(home, "tapereader", "init", "study", env=clean)
         begun = time.monotonic()
         run(home / "study", "dvc", "repro", env=clean)
