@@ -20,11 +20,16 @@ def graph_flops(graph, trips):
             needed.add(op)
             waiting += [tensor.op for tensor in op.inputs]
     loops = sum(graph_flops(op._body_graph, trips) for op in needed if _is_loop(op))
-    return trips * loops + sum(_product_flops(op) for op in needed if "MatMul" in op.type)
+    return trips * loops + sum(_product_flops(op) for op in needed if _is_product(op))
 
 
 def _is_loop(op):
     return op.type.endswith("While")
+
+
+def _is_product(op):
+    """One with a vector of ones is a sum, which PyTorch's counter leaves out too."""
+    return "MatMul" in op.type and op.inputs[1].op.type not in ("Const", "Fill")
 
 
 def _product_flops(op):

@@ -179,7 +179,7 @@ def test_cartpoles_dynamics_are_gymnasiums():
     environment, rng = gymnasium.make("CartPole-v1"), np.random.default_rng(0)
     environment.reset(seed=0)
     for action in rng.integers(2, size=500):
-        ours, failed = cartpole.dynamics(NUMPY, np.array(environment.unwrapped.state), action[None])
+        [ours], [failed] = cartpole.dynamics(NUMPY, np.array([environment.unwrapped.state]), action)
         theirs, _, terminated, _, _ = environment.step(action)
         assert_allclose(ours, theirs, atol=1e-6)
         assert failed[0] == terminated

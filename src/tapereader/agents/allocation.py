@@ -28,7 +28,7 @@ _BLOCK_ROWS = 4096
 
 
 class Bars(NamedTuple):
-    """What is known of each bar besides its window. Shapes are (bars, assets)."""
+    """What is known of each bar besides its window. Shapes are (bars, assets) until gathered."""
 
     tape: Tape
     fill_to_fill: Array
@@ -61,7 +61,7 @@ class Move(NamedTuple):
 def move(xp: Backend, held: Array, target: Array, bar: Bars, cost: Array) -> Move:
     step = ledger.step(xp, held, target, None, bar.tape, cost)
     growth = ledger.drift(xp, step.trade.weights, bar.fill_to_fill, bar.tape.cash)[1]
-    return Move(step.weights, ledger.log_growth(xp, step.trade.remainder * growth)[..., 0])
+    return Move(step.weights, ledger.log_growth(xp, step.trade.remainder * growth))
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Allocator:
     def logits(
         self, xp: Backend, weights: Weights, scores: Array, held: Array, bar: Bars, friction: Array
     ) -> Array:
-        """(seeds, ..., 1 + assets), cash first. `friction` is cost over one bar's volatility."""
+        """(seeds, 1 + assets, ...), cash first. `friction` is cost over one bar's volatility."""
         learnt = xp.reshape(weights["stickiness"], [-1] + [1] * (len(scores.shape) - 1))
         stickiness = friction / self.settings.entropy * xp.exp(GAIN * learnt)
         if bar.anchor is not None:
@@ -94,10 +94,10 @@ class Allocator:
         logits = GAIN * scores + stickiness * (2 * held - 1)
         if bar.listed is not None:
             logits = xp.where(bar.listed, logits, UNLISTED)
-        return xp.join([0 * logits[..., :1], logits])
+        return xp.once(xp.join([0 * logits[:, :1], logits]))
 
     def target(self, xp: Backend, logits: Array, bar: Bars) -> Array:
-        weights = xp.softmax(logits)[..., 1:]
+        weights = xp.softmax(logits)[:, 1:]
         if bar.anchor is None:
             return weights
         return (1 - self._bound) * bar.anchor + self._bound * weights
@@ -110,14 +110,11 @@ class Allocator:
         return self.target(NUMPY, self.settings.sharpness * logits, bar)
 
     def scores(self, weights: Weights, windows: np.ndarray) -> np.ndarray:
-        """(seeds, bars, assets) in NumPy, a few bars at a time to bound memory."""
+        """(seeds, assets, bars) in NumPy, a few bars at a time to bound memory."""
         length = max(1, _BLOCK_ROWS // windows.shape[1])
-        blocks = []
-        for start in range(0, len(windows), length):
-            block = windows[start : start + length]
-            seen = np.broadcast_to(block, (len(weights["stickiness"]), *block.shape))
-            blocks.append(self.network(NUMPY, weights, seen)[..., 0])
-        return np.concatenate(blocks, axis=1)
+        by_asset = windows.T[None]
+        blocks = (by_asset[..., at : at + length] for at in range(0, len(windows), length))
+        return np.concatenate([self.network(NUMPY, weights, block)[0] for block in blocks], axis=2)
 
     @property
     def _bound(self) -> float:

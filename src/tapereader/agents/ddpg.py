@@ -1,6 +1,6 @@
 """Deep deterministic policy gradient: paper 1, section 3.2.2 and algorithm 1.
 
-Arrays have the shape (seeds, rows, actions tried, assets).
+Arrays have the shape (seeds, assets, actions tried, rows).
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from tapereader.agents import replay
 from tapereader.agents.allocation import Allocator, Bars, move
 from tapereader.agents.backend import Weights
-from tapereader.agents.exploration import entropy_bonus, noise_shape, perturb
+from tapereader.agents.exploration import entropy_bonus, noise_shape, perturb, silence
 from tapereader.agents.learner import EPISODE_BARS, Draws, Learner, State
 from tapereader.agents.networks import ResidualNetwork
 from tapereader.agents.optimiser import Pace, Trainee, descend, follow
@@ -19,10 +19,11 @@ from tapereader.market.ops import Array
 from tapereader.params.agents import DDPGParams
 
 
-def q_value(outputs: Array, held: Array, action: Array, data: PortfolioWorld) -> Array:
+def q_value(outputs: list[Array], held: Array, action: Array, data: PortfolioWorld) -> Array:
     """The critic. Its network values each asset; the cost of the trade is known, not learnt."""
-    remainder = ledger.remainder_factor(TF, held, action, 1.0, data.cost)[..., 0]
-    worth = tf.reduce_mean(outputs[..., 1], -1) + tf.reduce_sum(action * outputs[..., 0], -1)
+    remainder = ledger.remainder_factor(TF, held, action, 1.0, data.cost)
+    if_held, prospects = outputs
+    worth = TF.total(action * if_held) + TF.total(prospects) / prospects.shape[1]
     return worth + tf.math.log(remainder) / data.volatility
 
 
@@ -43,9 +44,9 @@ class DDPG(Learner[DDPGParams]):
             "critic": Trainee.of(critic),
             "target_actor": actor,
             "target_critic": critic,
-            "bar": data.random_bars(rng.random((lanes, 1), np.float32)).numpy(),
-            "held": np.zeros((lanes, 1, data.assets), np.float32),
-            "ou": np.zeros(self.draw_shapes(data)["normal_ou"][1:], np.float32),
+            "bar": data.random_bars(rng.random(lanes, np.float32)).numpy(),
+            "held": np.zeros((data.assets, 1, lanes), np.float32),
+            "ou": np.zeros(self.draw_shapes(data)["normal_ou"], np.float32),
             "replay": replay.empty(
                 settings.replay_size, settings.steps, lanes, 1 + 2 * data.assets
             ),
@@ -54,32 +55,31 @@ class DDPG(Learner[DDPGParams]):
     def draw_shapes(self, data: PortfolioWorld) -> dict[str, tuple[int, ...]]:
         settings = self.settings
         return {
-            "normal_ou": (1, settings.lanes, 1, *noise_shape(settings, data.assets, data.inputs)),
-            "restart": (settings.lanes, 2),
+            "normal_ou": noise_shape(settings, 1, data.assets, data.inputs),
+            "restart": (2, settings.lanes),
             "replay": (settings.batch_size,),
-            "alternatives": (settings.batch_size, settings.alternatives),
+            "alternatives": (settings.alternatives, settings.batch_size),
         }
 
     def step(self, state: State, data: PortfolioWorld, draws: Draws, step: Array) -> State:
         bar, held = state["bar"], state["held"]
-        windows = tf.gather(data.windows, bar)[:, None]
+        windows = data.windows_at(bar)
         windows, noise, level = perturb(self.settings, windows, state["ou"], draws["normal_ou"])
         known = data.at(bar)
-        action, _ = self.act(state["policy"].weights, data, windows[:, 0], known, held, noise[:, 0])
+        action, _ = self.act(state["policy"].weights, data, windows, known, held, noise)
         next_held, reward = move(TF, held, action, known, data.cost)
 
-        rows = tf.concat([tf.cast(bar, tf.float32), held[:, :, 0], action[:, :, 0]], axis=-1)
+        rows = tf.concat([tf.cast(bar[:, None], tf.float32), held[:, :, 0], action[:, :, 0]], 1)
         buffer = replay.store(state["replay"], step, rows)
         batch = replay.sample(buffer, step, draws["replay"])
         learnt = self.learn(state, data, batch, draws["alternatives"], self.pace(step, data))
 
-        over = (bar + 1 >= data.bounds[1]) | (draws["restart"][..., :1] < 1 / EPISODE_BARS)
-        goes_on = 1 - tf.cast(over[..., 0], tf.float32)
-        reward = tf.reduce_mean(reward, axis=(1, 2)) / data.volatility
+        over = (bar + 1 >= data.bounds[1]) | (draws["restart"][:, 0] < 1 / EPISODE_BARS)
+        reward = tf.reduce_mean(reward, axis=(1, 2, 3)) / data.volatility
         return learnt | {
-            "bar": tf.where(over, data.random_bars(draws["restart"][..., 1:]), bar + 1),
-            "held": tf.where(over[..., None], 0.0, next_held),
-            "ou": tf.einsum("sl,sl...->sl...", goes_on, level),
+            "bar": tf.where(over, data.random_bars(draws["restart"][:, 1]), bar + 1),
+            "held": tf.where(over[:, None, None], 0.0, next_held),
+            "ou": silence(level, over),
             "replay": buffer,
             "tally": state["tally"] + tf.stack([reward, tf.ones_like(reward)], axis=-1),
         }
@@ -88,11 +88,11 @@ class DDPG(Learner[DDPGParams]):
         self, state: State, data: PortfolioWorld, batch: Array, uniform: Array, pace: Pace
     ) -> State:
         settings = self.settings
-        bar = tf.cast(batch[..., :1], tf.int32)
-        h_tm1, taken = tf.split(batch[:, :, None, 1:], 2, axis=-1)
-        s_tm1, s_t = tf.gather(data.windows, bar), tf.gather(data.windows, bar + 1)
+        bar = tf.cast(batch[:, 0], tf.int32)
+        h_tm1, taken = tf.split(batch[:, 1:, None], 2, axis=1)
+        s_tm1, s_t = data.windows_at(bar), data.windows_at(bar + 1)
         # An order does not move the market, so the ledger can price portfolios never held.
-        all_in_one = tf.one_hot(replay.below(data.assets + 1, uniform) - 1, data.assets)
+        all_in_one = tf.one_hot(replay.below(data.assets + 1, uniform) - 1, data.assets, axis=1)
         a_tm1 = tf.concat([taken, all_in_one], axis=2)
         h_t, r_t = move(TF, h_tm1, a_tm1, data.at(bar), data.cost)
 
@@ -100,7 +100,7 @@ class DDPG(Learner[DDPGParams]):
         q_t = q_value(self.critic(TF, state["target_critic"], s_t), h_t, a_t, data)
         y = r_t / data.volatility + settings.discount * q_t
 
-        def critic_loss(weights: Weights) -> tuple[Array, Array]:
+        def critic_loss(weights: Weights) -> tuple[Array, list[Array]]:
             outputs = self.critic(TF, weights, s_tm1)
             return tf.square(y - q_value(outputs, h_tm1, a_tm1, data)), outputs
 
@@ -128,7 +128,7 @@ class DDPG(Learner[DDPGParams]):
         noise: Array = 0.0,
     ) -> tuple[Array, Array]:
         """The target weights, and the logits behind them."""
-        scores = self.actor.network(TF, weights, windows)[..., 0]
+        [scores] = self.actor.network(TF, weights, windows)
         logits = self.actor.logits(TF, weights, scores, held, bar, data.friction)
         return self.actor.target(TF, logits + noise, bar), logits
 

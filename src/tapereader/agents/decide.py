@@ -87,7 +87,7 @@ def _allocate(
         scores = allocator.scores(weights, market.windows(model.folds[fold].scaler, bars))
         for offset, t in enumerate(bars):
             bar = known.at(t)
-            target = allocator.decision(weights, scores[:, offset], held, bar, cost / volatility)
+            target = allocator.decision(weights, scores[..., offset], held, bar, cost / volatility)
             targets[:, t - market.test.start] = target
             held = ledger.step(NUMPY, held, target, None, bar.tape, cost).weights
     return targets

@@ -9,8 +9,8 @@ class DoubleDQN(QLearner):
     @staticmethod
     def next_value(target_q_t: Array, online_q_t: Array) -> Array:
         """Equation 8: the online network picks the next action, and the target one values it."""
-        picked = tf.one_hot(tf.argmax(online_q_t, axis=-1), online_q_t.shape[-1])
-        return tf.reduce_sum(picked * target_q_t, axis=-1)
+        picked = tf.one_hot(tf.argmax(online_q_t, axis=1), online_q_t.shape[1], axis=1)
+        return tf.reduce_sum(picked * target_q_t, axis=1)
 
 
 LEARNER = DoubleDQN

@@ -9,7 +9,7 @@ class DQN(QLearner):
     @staticmethod
     def next_value(target_q_t: Array, online_q_t: Array) -> Array:
         """Equation 6: the target network both picks the next action and values it."""
-        return tf.reduce_max(target_q_t, axis=-1)
+        return tf.reduce_max(target_q_t, axis=1)
 
 
 LEARNER = DQN

@@ -16,12 +16,12 @@ class EIIE(TrajectoryLearner[TrajectoryParams]):
         self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, pace: Pace
     ) -> tuple[State, Trajectories]:
         def loss(weights: Weights) -> tuple[Array, Trajectories]:
-            scores = self.allocator.network(TF, weights, stretch.windows)[..., 0]
-            no_noise = tf.zeros((*scores.shape[:-1], 1))
+            [scores] = self.allocator.network(TF, weights, stretch.windows)
+            no_noise = 0.0
             held = self.holdings(weights, data, stretch, scores, no_noise)
             # The same holdings, made differentiable: a decision answers for the next one's cost.
             _, after = self.settle(weights, data, stretch, scores, no_noise, held)
-            held = tf.concat([held[:, :1], after[:, :-1]], axis=1)
+            held = tf.concat([stretch.first_held, after[..., : -self.settings.lanes]], axis=-1)
             played, _ = self.settle(weights, data, stretch, scores, no_noise, held)
             return -played.rewards - entropy_bonus(self.settings, played.logits), played
 

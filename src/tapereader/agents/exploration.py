@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tapereader.agents.runtime import tf
+from tapereader.agents.runtime import TF, tf
 from tapereader.market.ops import Array
 from tapereader.params.agents import NoiseParams, PortfolioParams, QParams
 
@@ -14,29 +14,30 @@ EPSILON_DECAY = 0.1
 def choose_action(settings: QParams, q: Array, uniform: Array, progress: Array) -> Array:
     """Paper 2's three policies. `uniform` has one number for each action, and one more."""
     if settings.exploration == "boltzmann":
-        gumbel = -tf.math.log(-tf.math.log(uniform[..., 1:] + 1e-20))
+        gumbel = -tf.math.log(-tf.math.log(uniform[:, 1:] + 1e-20))
         q = q / settings.temperature + gumbel  # its argmax is a draw from softmax(q / temperature)
     elif settings.exploration == "epsilon_greedy":
         epsilon = settings.epsilon + (1 - settings.epsilon) * tf.nn.relu(
             1 - progress / EPSILON_DECAY
         )
-        q = tf.where((uniform[..., :1] < epsilon) & (q > BARRED_BELOW), uniform[..., 1:], q)
-    return tf.argmax(q, axis=-1, output_type=tf.int32)
+        q = tf.where((uniform[:, :1] < epsilon) & (q > BARRED_BELOW), uniform[:, 1:], q)
+    return tf.argmax(q, axis=1, output_type=tf.int32)
 
 
 def ornstein_uhlenbeck(settings: NoiseParams, level: Array, normal: Array) -> Array:
-    """The process after each of several bars, which are on the second axis of `normal`."""
+    """The process after each of several bars, which are on axis 2 of `normal`."""
     kept = 1 - settings.noise_theta * settings.noise_dt
-    bars = np.arange(normal.shape[1])
+    bars = np.arange(normal.shape[2])
     decay = np.float32(np.tril(kept ** np.abs(bars[:, None] - bars)))
     shocks = settings.noise_sigma * settings.noise_dt**0.5 * normal
-    shocks = tf.concat([shocks[:, :1] + kept * level[:, None], shocks[:, 1:]], axis=1)
-    return tf.einsum("ts,as...->at...", decay, shocks)
+    shocks = tf.concat([shocks[:, :, :1] + kept * level, shocks[:, :, 1:]], axis=2)
+    return tf.einsum("ts,absl->abtl", decay, shocks)
 
 
-def noise_shape(settings: NoiseParams, assets: int, inputs: int) -> tuple[int, ...]:
-    """Of one bar's noise: a value for each input, or for each logit."""
-    return (assets, inputs) if settings.noise_on == "observations" else (assets + 1,)
+def noise_shape(settings: NoiseParams, bars: int, assets: int, inputs: int) -> tuple[int, ...]:
+    """Of one seed's noise: a value for each input, or for each logit."""
+    values = inputs * assets if settings.noise_on == "observations" else assets + 1
+    return values, bars, settings.lanes
 
 
 def perturb(
@@ -44,12 +45,20 @@ def perturb(
 ) -> tuple[Array, Array, Array]:
     """The windows to act on, the noise to add to logits, and the process's new level."""
     noise = ornstein_uhlenbeck(settings, level, normal)
+    level = noise[:, :, -1:]
     if settings.noise_on == "observations":
-        return windows + noise, tf.zeros((*noise.shape[:-2], 1)), noise[:, -1]
-    return windows, noise, noise[:, -1]
+        return windows + tf.reshape(noise, windows.shape), 0.0, level
+    return windows, tf.reshape(noise, (*noise.shape[:2], 1, -1)), level
+
+
+def silence(level: Array, over: Array) -> Array:
+    """The process starts again from zero in each of (seeds, lanes) whose episode is over."""
+    return tf.where(over[:, None, None], 0.0, level)
 
 
 def entropy_bonus(settings: PortfolioParams, logits: Array) -> Array:
     """For spreading wealth. It makes the best logits the expected rewards over `entropy`."""
-    log_weights = tf.nn.log_softmax(logits)
-    return -settings.entropy * tf.reduce_sum(tf.exp(log_weights) * log_weights, axis=-1)
+    logits -= TF.largest(logits)
+    odds = tf.exp(logits)
+    total = TF.total(odds)
+    return settings.entropy * (tf.math.log(total) - TF.total(odds * logits) / total)

@@ -16,7 +16,7 @@ _SMALL = 0.1
 
 @dataclass(frozen=True)
 class QNetwork:
-    """Dense layers from (seeds, rows, inputs) to (seeds, rows, actions)."""
+    """Dense layers from (seeds, inputs, rows) to (seeds, actions, rows)."""
 
     hidden: tuple[int, ...]
     actions: int
@@ -36,23 +36,25 @@ class QNetwork:
 
     def __call__(self, xp: Backend, weights: Weights, x: Array) -> Array:
         for depth, width in enumerate(self.hidden):
-            x = _dense(weights, f"layer{depth}", x)
+            x = _dense(xp, weights, f"layer{depth}", x)
             if self.normalise:
                 x = x * xp.rsqrt(xp.total(x * x) / width + 1e-6)
             x = xp.relu(x)
         if self.regime_layer:
-            bullish_bearish_stable = (1 + xp.tanh(_dense(weights, "regime", x) / 2)) / 2  # sigmoid
-            x = xp.relu(_dense(weights, "choice", bullish_bearish_stable))
-        x = _dense(weights, "output", x)
+            bullish_bearish_stable = (
+                1 + xp.tanh(_dense(xp, weights, "regime", x) / 2)
+            ) / 2  # sigmoid
+            x = xp.relu(_dense(xp, weights, "choice", bullish_bearish_stable))
+        x = _dense(xp, weights, "output", x)
         if not self.dueling:
             return x
-        value, advantage = x[..., :1], x[..., 1:]
+        value, advantage = x[:, :1], x[:, 1:]
         return value + advantage - xp.total(advantage) / self.actions
 
 
 @dataclass(frozen=True)
 class ResidualNetwork:
-    """Paper 1's network, from (seeds, ..., assets, inputs) to (seeds, ..., assets, outputs).
+    """Paper 1's network, from (seeds, inputs, assets, ...) to outputs of (seeds, assets, ...).
 
     Every asset goes through the same weights. A convolution across the whole window, and a 1x1
     convolution, are then both plain matrix products, which run three times faster.
@@ -68,44 +70,42 @@ class ResidualNetwork:
         """One seed's weights."""
         weights = _new_layer(rng, INPUT_LAYER, inputs, self.width)
         if self.own_terms:
-            weights["own.kernel"] = np.zeros((assets, inputs), np.float32)
-            weights["own.bias"] = np.zeros((assets, 1), np.float32)
+            weights["own.kernel"] = np.zeros((inputs, assets), np.float32)
+            weights["own.bias"] = np.zeros((1, assets), np.float32)
         for block in range(self.blocks):
             weights |= _new_layer(rng, f"block{block}a", self.width, self.width)
             weights |= _new_layer(rng, f"block{block}b", self.width, self.width, _SMALL)
         return weights | _new_layer(rng, "output", self.width, self.outputs, _SMALL)
 
-    def __call__(self, xp: Backend, weights: Weights, windows: Array) -> Array:
-        *leading, inputs = windows.shape
-        x = xp.relu(_dense(weights, INPUT_LAYER, xp.reshape(windows, (leading[0], -1, inputs))))
+    def __call__(self, xp: Backend, weights: Weights, windows: Array) -> list[Array]:
+        seeds, inputs, assets, *rows = windows.shape
+        x = xp.relu(_dense(xp, weights, INPUT_LAYER, xp.reshape(windows, (seeds, inputs, -1))))
         for block in range(self.blocks):
-            inner = xp.relu(_dense(weights, f"block{block}a", x))
-            x = xp.relu(x + _dense(weights, f"block{block}b", inner))
-        x = xp.reshape(_dense(weights, "output", x), (*leading, self.outputs))
-        if not self.own_terms:
-            return x
-        shape = (leading[0], *[1] * (len(leading) - 2), leading[-1], -1)
-        kernel, bias = (xp.reshape(weights[name], shape) for name in OWN_TERMS)
-        own = xp.total(windows * kernel) + bias
-        return x + own * np.eye(1, self.outputs, dtype=np.float32)[0]
+            inner = xp.relu(_dense(xp, weights, f"block{block}a", x))
+            x = xp.relu(x + _dense(xp, weights, f"block{block}b", inner))
+        x = xp.reshape(_dense(xp, weights, "output", x), (-1, self.outputs, assets, *rows))
+        first, *others = xp.unstack(x)
+        if self.own_terms:
+            kernel, bias = (weights[name][(..., *[None] * len(rows))] for name in OWN_TERMS)
+            first = first + (xp.total(windows * kernel) + bias)[:, 0]
+        return [xp.once(output) for output in (first, *others)]
 
 
 def for_symbols(weights: Weights, trained: tuple[str, ...], symbols: tuple[str, ...]) -> Weights:
     """The same weights for more assets. One that listed after training has no term of its own."""
     widened = dict(weights)
     for name in weights.keys() & OWN_TERMS:
-        *leading, _, width = weights[name].shape
-        widened[name] = np.zeros((*leading, len(symbols), width), weights[name].dtype)
-        widened[name][..., np.isin(symbols, trained), :] = weights[name]
+        widened[name] = np.zeros((*weights[name].shape[:-1], len(symbols)), weights[name].dtype)
+        widened[name][..., np.isin(symbols, trained)] = weights[name]
     return widened
 
 
-def _dense(weights: Weights, name: str, x: Array) -> Array:
-    return x @ weights[f"{name}.kernel"] + weights[f"{name}.bias"]
+def _dense(xp: Backend, weights: Weights, name: str, x: Array) -> Array:
+    return xp.affine(weights[f"{name}.kernel"], x, weights[f"{name}.bias"])
 
 
 def _new_layer(
     rng: np.random.Generator, name: str, inputs: int, outputs: int, gain: float = 1.0
 ) -> Weights:
-    kernel = rng.standard_normal((inputs, outputs)) * gain / np.sqrt(inputs)
-    return {f"{name}.kernel": np.float32(kernel), f"{name}.bias": np.zeros((1, outputs), "f")}
+    kernel = rng.standard_normal((inputs, outputs)).T * gain / np.sqrt(inputs)
+    return {f"{name}.kernel": np.float32(kernel), f"{name}.bias": np.zeros((outputs, 1), "f")}

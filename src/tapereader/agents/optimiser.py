@@ -63,16 +63,16 @@ def adam(trainee: Trainee, gradients: Weights, pace: Pace) -> Trainee:
         weights[name] = old - unbiased_rate * mean[name] * tf.math.rsqrt(square[name] + EPSILON**2)
     if pace.sparsity is not None:
         amount, inputs = pace.rate * pace.sparsity, f"{INPUT_LAYER}.kernel"
-        weights[inputs] = shrink_rows(weights[inputs], amount)
+        weights[inputs] = shrink_inputs(weights[inputs], amount)
         for name in OWN_TERMS:  # the plain lasso: each weight is a group of its own
             if name in weights:
-                weights[name] = shrink_rows(weights[name][..., None], amount)[..., 0]
+                weights[name] = shrink_inputs(weights[name][:, None], amount)[:, 0]
     return Trainee(weights, mean, square, count)
 
 
-def shrink_rows(kernel: Array, amount: Array) -> Array:
+def shrink_inputs(kernel: Array, amount: Array) -> Array:
     """The group lasso's proximal step: each input's weights lose `amount` of their RMS."""
-    size = tf.sqrt(tf.reduce_mean(kernel * kernel, axis=-1, keepdims=True))
+    size = tf.sqrt(tf.reduce_mean(kernel * kernel, axis=1, keepdims=True))
     return kernel * tf.nn.relu(1 - amount / (size + EPSILON))
 
 

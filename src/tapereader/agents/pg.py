@@ -6,7 +6,7 @@ It is on-policy, so its replay is the queue of market states from which trajecto
 import numpy as np
 
 from tapereader.agents.backend import Weights
-from tapereader.agents.exploration import entropy_bonus, noise_shape, perturb
+from tapereader.agents.exploration import entropy_bonus, noise_shape, perturb, silence
 from tapereader.agents.learner import EPISODE_BARS, Draws, State
 from tapereader.agents.optimiser import Pace, descend
 from tapereader.agents.policy_gradient import (
@@ -17,7 +17,7 @@ from tapereader.agents.policy_gradient import (
 )
 from tapereader.agents.portfolio_task import PortfolioWorld
 from tapereader.agents.runtime import TF, tf
-from tapereader.agents.trajectories import Stretch, Trajectories, TrajectoryLearner
+from tapereader.agents.trajectories import Stretch, Trajectories, TrajectoryLearner, as_rows
 from tapereader.market.ops import Array
 from tapereader.params.agents import PGParams
 
@@ -29,15 +29,14 @@ def reinforce_loss(log_pi: Array, rewards: Array, discount: float) -> Array:
 
 class PG(TrajectoryLearner[PGParams]):
     def start(self, rng: np.random.Generator, data: PortfolioWorld) -> State:
-        level = np.zeros(self.draw_shapes(data)["normal_ou"][1:], np.float32)
+        level = np.zeros(noise_shape(self.settings, 1, data.assets, data.inputs), np.float32)
         return super().start(rng, data) | {"ou": level}
 
     def draw_shapes(self, data: PortfolioWorld) -> dict[str, tuple[int, ...]]:
         settings = self.settings
-        stretch = (settings.horizon, settings.lanes)
         return super().draw_shapes(data) | {
-            "normal": (*stretch, settings.samples // 2, data.assets + 1),
-            "normal_ou": (*stretch, 1, *noise_shape(settings, data.assets, data.inputs)),
+            "normal": (data.assets + 1, settings.samples // 2, settings.horizon * settings.lanes),
+            "normal_ou": noise_shape(settings, settings.horizon, data.assets, data.inputs),
         }
 
     def learn(
@@ -48,16 +47,16 @@ class PG(TrajectoryLearner[PGParams]):
         sampled = settings.spread * mirrored(draws["normal"])
 
         def loss(weights: Weights) -> tuple[Array, Trajectories]:
-            scores = self.allocator.network(TF, weights, windows)[..., 0]
+            [scores] = self.allocator.network(TF, weights, windows)
             played = self.play(weights, data, stretch, scores, ou + sampled)
             action = tf.stop_gradient(played.logits + sampled)
             log_pi = log_likelihood(action, played.logits, settings.spread)
-            bonus = entropy_bonus(settings, played.logits)
-            return reinforce_loss(log_pi, played.rewards, settings.discount) - bonus, played
+            rewards = self.by_bar(played.rewards)
+            regret = reinforce_loss(self.by_bar(log_pi), rewards, settings.discount)
+            return as_rows(regret) - entropy_bonus(settings, played.logits), played
 
         policy, played = descend(state["policy"], loss, pace)
-        episode_goes_on = draws["restart"][..., 0] >= settings.horizon / EPISODE_BARS
-        level = tf.einsum("sl,sl...->sl...", tf.cast(episode_goes_on, tf.float32), level)
+        level = silence(level, draws["restart"][:, 0] < settings.horizon / EPISODE_BARS)
         return {"policy": policy, "ou": level}, played
 
 

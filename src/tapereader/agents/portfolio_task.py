@@ -8,7 +8,7 @@ import numpy as np
 from tapereader.agents import replay
 from tapereader.agents.allocation import Allocator, Bars, move
 from tapereader.agents.backend import NUMPY, Weights
-from tapereader.agents.runtime import tf
+from tapereader.agents.runtime import TF, tf
 from tapereader.agents.training_set import TrainingSet, rewarded
 from tapereader.features.folds import Fold
 from tapereader.market.ops import Array
@@ -39,11 +39,22 @@ class PortfolioWorld(NamedTuple):
         return self.cost / self.volatility
 
     def at(self, bar: Array) -> Bars:
-        return self.bars.map(lambda values: tf.gather(values, bar))
+        """From bars of (seeds, rows) to arrays of (seeds, assets, 1, rows)."""
+        return self.bars.map(lambda values: _by_asset(values, bar))
+
+    def windows_at(self, bar: Array) -> Array:
+        return _by_asset(self.windows, bar)
 
     def random_bars(self, uniform: Array, horizon: int = 1) -> Array:
         """Bars from which `horizon` decisions stay within bounds."""
         return self.bounds[0] + replay.below(self.bounds[1] - self.bounds[0] - horizon + 1, uniform)
+
+
+def _by_asset(values: Array, bar: Array) -> Array:
+    """The bars' values with the rows last. XLA only moves them for real if they pass as flat."""
+    taken = TF.once(tf.gather(values, bar))
+    turned = tf.transpose(taken, (0, *range(len(values.shape), 0, -1)))[..., None, :]
+    return tf.reshape(TF.once(tf.reshape(turned, [-1])), turned.shape)
 
 
 class PortfolioTask:
@@ -66,12 +77,13 @@ class PortfolioTask:
         length = len(self.validation) // stretches
         first = self.validation.stop - stretches * length
         scores = allocator.scores(weights, data.windows[first : self.validation.stop])
-        held, growth = np.zeros((len(scores), stretches, data.assets)), np.zeros(len(scores))
+        held, growth = np.zeros((len(scores), data.assets, stretches)), np.zeros(len(scores))
         for offset in range(length):
             bar = data.bars.at(slice(first + offset, self.validation.stop, length))
+            bar = bar.map(np.transpose)
             target = allocator.decision(
-                weights, scores[:, offset::length], held, bar, data.friction
+                weights, scores[..., offset::length], held, bar, data.friction
             )
             held, reward = move(NUMPY, held, target, bar, data.cost)
-            growth += reward.sum(axis=1)
+            growth += reward.sum(axis=(1, 2))
         return {"validation": growth}

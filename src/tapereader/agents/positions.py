@@ -8,7 +8,7 @@ import numpy as np
 
 from tapereader.agents.backend import NUMPY, Weights
 from tapereader.agents.networks import QNetwork
-from tapereader.market import ledger
+from tapereader.market import ledger, ops
 from tapereader.market.tape import Tape
 from tapereader.params.agents import QParams
 from tapereader.params.markets import Rules
@@ -27,7 +27,7 @@ def q_network(settings: QParams, actions: int = len(POSITIONS)) -> QNetwork:
 
 def switching_values(settings: QParams, rules: Rules, volatility: float) -> np.ndarray:
     """(from, to): the scaled reward lost to costs, or BARRED if no action leads there."""
-    remainder = ledger.remainder_factor(NUMPY, _HELD, _TARGET, 1.0, rules.cost)[..., 0]
+    remainder = ledger.remainder_factor(ops.NUMPY, _HELD, _TARGET, 1.0, rules.cost)[..., 0]
     values = np.log(remainder) * settings.reward_scale / volatility
     if settings.actions == "orders":
         values[SHORT, LONG] = values[LONG, SHORT] = BARRED
@@ -39,7 +39,7 @@ def switching_values(settings: QParams, rules: Rules, volatility: float) -> np.n
 def try_every_trade(tape: Tape, cost: float) -> ledger.Trade:
     """The ledger's answer, with shape (bars or none, from, to, 1)."""
     bar = tape.map(lambda values: values[:, None, None])
-    return ledger.trade(NUMPY, _HELD, _TARGET, None, bar, cost)
+    return ledger.trade(ops.NUMPY, _HELD, _TARGET, None, bar, cost)
 
 
 def positions_reached(trade: ledger.Trade, bars: int) -> np.ndarray:
@@ -51,7 +51,7 @@ def position_values(settings: QParams, weights: Weights, windows: np.ndarray) ->
     """(seeds, bars, 3) from windows of shape (bars, 1, inputs)."""
     network = q_network(settings)
     blocks = (windows[start : start + _BLOCK, 0] for start in range(0, len(windows), _BLOCK))
-    return np.concatenate([network(NUMPY, weights, block) for block in blocks], axis=1)
+    return np.concatenate([network(NUMPY, weights, block.T).mT for block in blocks], axis=1)
 
 
 def walk(

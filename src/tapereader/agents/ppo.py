@@ -42,7 +42,7 @@ class PPO(A2C[PPOParams]):
 
         def loss(weights: Weights) -> tuple[Array, Array]:
             outputs = network(TF, weights, stretch.windows)
-            logits = self.logits(weights, data, outputs[..., 0], held, stretch.bars)
+            logits = self.logits(weights, data, outputs[0], held, stretch.bars)
             log_ratio = log_likelihood(seen.actions, logits, settings.spread) - old_log_pi
             ratio = tf.exp(tf.minimum(log_ratio, MAX_LOG_RATIO))
             divergence = -log_likelihood(old_logits, logits, settings.spread)  # KL of Gaussians

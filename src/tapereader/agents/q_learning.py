@@ -20,13 +20,13 @@ class QLearner(Learner[QParams]):
     @staticmethod
     @abstractmethod
     def next_value(target_q_t: Array, online_q_t: Array) -> Array:
-        """The value of the next state, from both networks' (..., actions) estimates there."""
+        """The value of the next state, from both networks' estimates, actions on axis 1."""
 
     def start(self, rng: np.random.Generator, data: World) -> State:
         settings = self.settings
         weights = q_network(settings, data.actions).initialise(rng, data.inputs)
-        lanes = data.starts(rng.random((settings.lanes, START_DRAWS), np.float32)).numpy()
-        row_width = lanes.shape[-1] + 1
+        lanes = data.starts(rng.random((1, START_DRAWS, settings.lanes), np.float32)).numpy()[0]
+        row_width = len(lanes) + 1
         return {
             "policy": Trainee.of(weights),
             "target": weights,
@@ -36,8 +36,8 @@ class QLearner(Learner[QParams]):
 
     def draw_shapes(self, data: World) -> dict[str, tuple[int, ...]]:
         return {
-            "explore": (self.settings.lanes, data.actions + 1),
-            "start": (self.settings.lanes, START_DRAWS),
+            "explore": (data.actions + 1, self.settings.lanes),
+            "start": (START_DRAWS, self.settings.lanes),
             "replay": (self.settings.batch_size,),
         }
 
@@ -48,37 +48,37 @@ class QLearner(Learner[QParams]):
         outcome = data.advance(lanes, action)
         over = data.is_over(outcome, draws["start"])
 
-        rows = tf.concat([lanes, tf.cast(action, tf.float32)[..., None]], axis=-1)
+        rows = tf.concat([lanes, tf.cast(action, tf.float32)[:, None]], axis=1)
         buffer = replay.store(state["replay"], step, rows)
-        batch = replay.sample(buffer, step, draws["replay"])
+        batch = TF.once(replay.sample(buffer, step, draws["replay"]))
         policy = self.learn(state["policy"], state["target"], data, batch, step)
 
         is_due = tf.cast((step + 1) % settings.target_every == 0, tf.float32)
         return {
             "policy": policy,
             "target": follow(state["target"], policy.weights, is_due * settings.target_rate),
-            "lanes": tf.where(over[..., None], data.starts(draws["start"]), outcome.state),
+            "lanes": tf.where(over[:, None], data.starts(draws["start"]), outcome.state),
             "replay": buffer,
-            "tally": state["tally"] + tf.reduce_sum(data.tally(outcome, over), axis=1),
+            "tally": state["tally"] + tf.reduce_sum(data.tally(outcome, over), axis=2),
         }
 
     def learn(
         self, policy: Trainee, target: Weights, data: World, batch: Array, step: Array
     ) -> Trainee:
-        """One update on (seeds, batch, state and action) rows."""
-        s_tm1, a_tm1 = batch[..., :-1], tf.cast(batch[..., -1:], tf.int32)
+        """One update on a batch of shape (seeds, state and action, rows)."""
+        s_tm1, a_tm1 = batch[:, :-1], tf.cast(batch[:, -1:], tf.int32)
         # An order does not move the market, so the other two orders' rewards are known as well.
         all_actions = self.settings.replay == "all_actions" and isinstance(data, TradingWorld)
-        s_t, r_t, terminal = data.advance(s_tm1[:, :, None], tf.range(3) if all_actions else a_tm1)
+        actions = tf.range(data.actions)[:, None]
+        s_t, r_t, terminal = data.advance(s_tm1[:, :, None], actions if all_actions else a_tm1)
         target_q_t, online_q_t = (
             self.values(weights, data, s_t[:, :, 0])[:, :, None] + data.known_values(s_t)
             for weights in (target, policy.weights)
         )
         y = r_t + self.settings.discount * (1 - terminal) * self.next_value(target_q_t, online_q_t)
+        y = TF.once(y)
         known = data.known_values(s_tm1)
-        replayed = known > BARRED_BELOW
-        if not all_actions:
-            replayed = a_tm1 == tf.range(data.actions)
+        replayed = known > BARRED_BELOW if all_actions else a_tm1 == actions
 
         def loss(weights: Weights) -> tuple[Array, None]:
             q_tm1 = self.values(weights, data, s_tm1) + known

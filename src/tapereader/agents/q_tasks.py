@@ -1,13 +1,19 @@
 """What Q agents train on, and how each training iteration is measured."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
 from tapereader.agents import cartpole, positions
-from tapereader.agents.backend import NUMPY, Weights
+from tapereader.agents.backend import Weights
+from tapereader.agents.networks import QNetwork
 from tapereader.agents.q_worlds import CartPoleWorld, TradingWorld
+from tapereader.agents.runtime import TF, tf
 from tapereader.agents.training_set import TrainingSet, rewarded
 from tapereader.features.folds import Fold
 from tapereader.market import ledger
+from tapereader.market.ops import NUMPY, Array
 from tapereader.params.agents import QParams
 
 VALIDATION_EPISODES = 20
@@ -78,15 +84,28 @@ class CartPoleTask:
 
     def validate(self, weights: Weights) -> dict[str, np.ndarray]:
         """Mean return of the greedy policy, from starts that scoring does not use."""
-        uniform = np.random.default_rng(0).random((VALIDATION_EPISODES, 4), np.float32)
-        seeds = len(next(iter(weights.values())))
-        states = np.tile(cartpole.start_states(uniform), (seeds, 1, 1))
-        returns, playing = np.zeros(states.shape[:2]), np.ones(states.shape[:2], bool)
-        for _ in range(cartpole.MAX_STEPS):
-            actions = cartpole.greedy_actions(self.settings, weights, states).astype(np.float32)
-            states, failed = cartpole.dynamics(NUMPY, states, actions[..., None])
-            returns += playing
-            playing &= ~failed[..., 0]
-            if not playing.any():
-                break
-        return {"validation": returns.mean(axis=1)}
+        uniform = np.random.default_rng(0).random((4, VALIDATION_EPISODES), np.float32)
+        states = np.tile(cartpole.start_states(uniform), (len(weights["output.bias"]), 1, 1))
+        play = _compiled_episodes(positions.q_network(self.settings, cartpole.ACTIONS))
+        return {"validation": play(weights, states).numpy().mean(axis=(1, 2), dtype=float)}
+
+
+@cache
+def _compiled_episodes(network: QNetwork) -> Callable[[Weights, Array], Array]:
+    """From first states to the greedy policy's returns."""
+
+    def play(weights: Weights, first: Array) -> Array:
+        def step(states: Array, playing: Array, returns: Array) -> tuple[Array, Array, Array]:
+            q = network(TF, weights, states * cartpole.INPUT_SCALE)
+            states, failed = cartpole.dynamics(TF, states, tf.cast(q[:, 1:] > q[:, :1], q.dtype))
+            return states, playing & ~failed, returns + tf.cast(playing, tf.int32)
+
+        start = first, tf.ones_like(first[:, :1], tf.bool), tf.zeros_like(first[:, :1], tf.int32)
+        return tf.while_loop(
+            lambda _, playing, __: tf.reduce_any(playing),
+            step,
+            start,
+            maximum_iterations=cartpole.MAX_STEPS,
+        )[2]
+
+    return tf.function(play, jit_compile=True, autograph=False)

@@ -14,18 +14,18 @@ def empty(size: int, steps: int, lanes: int, width: int) -> np.ndarray:
 
 
 def store(buffer: Array, step: Array, rows: Array) -> Array:
-    """Write (seeds, lanes, width) over the oldest slot."""
+    """Write (seeds, width, lanes) over the oldest slot."""
     seeds, slots = buffer.shape[:2]
     places = tf.stack([tf.range(seeds), tf.fill([seeds], step % slots)], axis=1)
-    return tf.tensor_scatter_nd_update(buffer, places, rows)
+    return tf.tensor_scatter_nd_update(buffer, places, tf.linalg.matrix_transpose(rows))
 
 
 def sample(buffer: Array, step: Array, uniform: Array) -> Array:
-    """The rows that (seeds, batch) numbers in [0, 1) pick from those stored up to `step`."""
+    """(seeds, width, batch): what (seeds, batch) numbers in [0, 1) pick, of all up to `step`."""
     seeds, slots, lanes, width = buffer.shape
     picks = below(tf.minimum(step + 1, slots) * lanes, uniform)
     own_rows = picks + tf.range(seeds)[:, None] * (slots * lanes)
-    return tf.gather(tf.reshape(buffer, (-1, width)), own_rows)
+    return tf.linalg.matrix_transpose(tf.gather(tf.reshape(buffer, (-1, width)), own_rows))
 
 
 def below(limit: Array, uniform: Array) -> Array:

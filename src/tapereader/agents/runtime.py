@@ -19,6 +19,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import tensorflow as tf
 
+from tapereader.agents import xla_hints
 from tapereader.agents.backend import Backend
 
 tf.get_logger().setLevel("ERROR")  # each new shape of market is traced anew, and that is no fault
@@ -26,7 +27,8 @@ tf.get_logger().setLevel("ERROR")  # each new shape of market is traced anew, an
 __all__ = ["DEVICES", "TF", "tf"]
 
 TF = Backend(
-    total=lambda values: tf.reduce_sum(values, axis=-1, keepdims=True),
+    affine=xla_hints.affine,
+    total=lambda values: tf.reduce_sum(values, axis=1, keepdims=True),
     where=tf.where,
     maximum=tf.maximum,
     log=tf.math.log,
@@ -37,9 +39,11 @@ TF = Backend(
     sin=tf.sin,
     cos=tf.cos,
     rsqrt=tf.math.rsqrt,
-    softmax=tf.nn.softmax,
+    largest=lambda values: tf.stop_gradient(tf.reduce_max(values, axis=1, keepdims=True)),
     reshape=tf.reshape,
-    join=lambda parts: tf.concat(parts, axis=-1),
+    once=xla_hints.once,
+    join=lambda parts: tf.concat(parts, axis=1),
+    unstack=lambda values: tf.unstack(values, axis=1),
 )
 
 

@@ -1,7 +1,8 @@
 """What the on-policy portfolio agents share: short trajectories from remembered states.
 
-Arrays have the shape (seeds, bars, lanes, samples, assets), or a leading part of it. The samples
-of one lane meet the same bars, and differ only in the actions that they draw.
+Arrays have the shape (seeds, assets, samples, rows), and the rows are every lane's first bar, then
+every lane's second, and so on. The samples of one lane meet the same bars, and differ only in the
+actions that they draw.
 """
 
 from abc import abstractmethod
@@ -42,6 +43,11 @@ class Trajectories(NamedTuple):
     last_held: Array
 
 
+def as_rows(values: Array) -> Array:
+    """Merge the last two axes, which are the bars and the lanes."""
+    return tf.reshape(values, (*values.shape[:-2], -1))
+
+
 class TrajectoryLearner(Learner[S]):
     @abstractmethod
     def learn(
@@ -53,35 +59,37 @@ class TrajectoryLearner(Learner[S]):
     def allocator(self) -> Allocator:
         return Allocator(self.settings)
 
+    def by_bar(self, values: Array) -> Array:
+        """Split the rows into bars and lanes."""
+        return tf.reshape(values, (*values.shape[:-1], self.settings.horizon, -1))
+
     def start(self, rng: np.random.Generator, data: PortfolioWorld) -> State:
         paused = self.settings.lanes * PAUSED_PER_LANE
         return {
             "policy": Trainee.of(self.allocator.initialise(rng, data.assets, data.inputs)),
             "bar": data.random_bars(rng.random(paused, np.float32), self.settings.horizon).numpy(),
-            "held": np.zeros((paused, data.assets), np.float32),
+            "held": np.zeros((data.assets, paused), np.float32),
         }
 
     def draw_shapes(self, data: PortfolioWorld) -> dict[str, tuple[int, ...]]:
-        return {"restart": (self.settings.lanes, 2)}
+        return {"restart": (2, self.settings.lanes)}
 
     def step(self, state: State, data: PortfolioWorld, draws: Draws, step: Array) -> State:
         lanes, horizon = self.settings.lanes, self.settings.horizon
         first_bar = state["bar"][:, :lanes]
-        bars = first_bar[:, None, :, None] + tf.range(horizon)[:, None, None]
-        stretch = Stretch(
-            tf.gather(data.windows, bars), data.at(bars), state["held"][:, :lanes, None]
-        )
+        bars = as_rows(first_bar[:, None] + tf.range(horizon)[:, None])
+        stretch = Stretch(data.windows_at(bars), data.at(bars), state["held"][:, :, None, :lanes])
         changes, played = self.learn(state, data, stretch, draws, self.pace(step, data))
 
         over = first_bar + 2 * horizon > data.bounds[1]
-        over |= draws["restart"][..., 0] < horizon / EPISODE_BARS
-        fresh_bar = data.random_bars(draws["restart"][..., 1], horizon)
+        over |= draws["restart"][:, 0] < horizon / EPISODE_BARS
+        fresh_bar = data.random_bars(draws["restart"][:, 1], horizon)
         bar = tf.where(over, fresh_bar, first_bar + horizon)
-        held = tf.where(over[..., None], 0.0, played.last_held[:, :, 0])
+        held = tf.where(over[:, None], 0.0, played.last_held[:, :, 0])
         reward = tf.reduce_mean(played.rewards, axis=(1, 2, 3))
         return changes | {
             "bar": tf.concat([state["bar"][:, lanes:], bar], axis=1),
-            "held": tf.concat([state["held"][:, lanes:], held], axis=1),
+            "held": tf.concat([state["held"][..., lanes:], held], axis=2),
             "tally": state["tally"] + tf.stack([reward, tf.ones_like(reward)], axis=-1),
         }
 
@@ -94,18 +102,21 @@ class TrajectoryLearner(Learner[S]):
         self, weights: Weights, data: PortfolioWorld, stretch: Stretch, scores: Array, noise: Array
     ) -> Array:
         """What is held before each decision: the only part of a trajectory that is sequential."""
-        samples = noise.shape[3]
         weights, scores = tf.nest.map_structure(tf.stop_gradient, (weights, scores))
+        noise += tf.zeros_like(scores[:, :1])  # it may be a plain 0
 
         def advance(held: Array, t: Array) -> Array:
-            bar = stretch.bars.map(lambda values: tf.gather(values, t, axis=1))
-            logits = self.logits(weights, data, tf.gather(scores, t, axis=1), held, bar)
-            target = self.allocator.target(TF, logits + tf.gather(noise, t, axis=1), bar)
+            def now(values: Array) -> Array:
+                return tf.gather(self.by_bar(values), t, axis=3)
+
+            bar = stretch.bars.map(now)
+            logits = self.logits(weights, data, now(scores), held, bar)
+            target = self.allocator.target(TF, logits + now(noise), bar)
             return ledger.step(TF, held, target, None, bar.tape, data.cost).weights
 
-        first = tf.tile(stretch.first_held, (1, 1, samples, 1))
+        first = tf.tile(stretch.first_held, (1, 1, noise.shape[2], 1))
         later = tf.scan(advance, tf.range(self.settings.horizon - 1), first)
-        return tf.concat([first[:, None], tf.transpose(later, (1, 0, 2, 3, 4))], axis=1)
+        return as_rows(tf.transpose(tf.concat([first[None], later], axis=0), (1, 2, 3, 0, 4)))
 
     def play(
         self, weights: Weights, data: PortfolioWorld, stretch: Stretch, scores: Array, noise: Array
@@ -126,4 +137,5 @@ class TrajectoryLearner(Learner[S]):
         logits = self.logits(weights, data, scores, held, stretch.bars)
         target = self.allocator.target(TF, logits + noise, stretch.bars)
         after, rewards = move(TF, held, target, stretch.bars, data.cost)
-        return Trajectories(held, logits, rewards / data.volatility, after[:, -1]), after
+        last_held = after[..., -self.settings.lanes :]
+        return Trajectories(held, logits, rewards / data.volatility, last_held), after

@@ -1,7 +1,7 @@
 """The market's rules, written once for training, environments, baselines and evaluation.
 
-Weights are shares of wealth with the assets on the last axis; the rest is cash. Results that
-describe the whole portfolio keep that axis, with length one.
+Weights are shares of wealth, with the assets on the axis that `ops.total` sums; the rest is cash.
+Results that describe the whole portfolio keep that axis, with length one.
 """
 
 from dataclasses import dataclass

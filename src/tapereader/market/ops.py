@@ -17,7 +17,7 @@ Array = Any
 @dataclass(frozen=True, slots=True)
 class Ops:
     total: Callable[[Array], Array]
-    """Sum over the assets, on the last axis, which is kept."""
+    """Sum over the assets, keeping their axis. It is the last, except in agents' arrays."""
     where: Callable[[Array, Array, Array], Array]
     maximum: Callable[[Array, Array], Array]
     log: Callable[[Array], Array]
