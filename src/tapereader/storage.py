@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old one whole and a rerun gives the same bytes."""
+"""Files, written so that a crash leaves the old one whole and a rerun gives the same bytes."""
 
 import json
 import os
@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+
+def typed_path(text: str) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise on a name that is no user's."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 @contextmanager

@@ -38,6 +38,12 @@ def test_packaged_prices_end_2018_at_the_known_close(tmp_path, source, symbol, c
     assert bars.iloc[-1][["symbol", "close"]].tolist() == [symbol, pytest.approx(close, abs=0.005)]
 
 
+@pytest.mark.parametrize("path", ["~nobody-at-all/a.csv", "~/no-such-prices.csv"])
+def test_a_missing_file_under_a_home_folder_is_named(tmp_path, path):
+    with pytest.raises(TapereaderError, match=path.split("/")[1]):
+        bars_of(SourceParams(source="file", path=path), tmp_path)
+
+
 def test_the_simulation_has_its_planted_signal_and_says_what_it_is(tmp_path):
     plan = {"source": "simulated", "interval": "minute", "simulation": {"assets": 2, "phi": -0.3}}
     closes = bars_of(SourceParams.parse(plan), tmp_path).pivot(

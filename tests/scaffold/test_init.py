@@ -62,6 +62,15 @@ def test_a_newly_registered_algorithm_needs_no_entry_in_the_template(tmp_path, m
     assert (agent.algorithm, agent.seeds) == ("cautious", 3)
 
 
+def test_a_files_spelling_is_used_and_written_down(tmp_path):
+    days = pd.bdate_range("2010-01-01", periods=300)
+    rows = [f"{day.date()};1,{100 + number};7" for number, day in enumerate(days)]
+    (tmp_path / "x.csv").write_text("\n".join(["date;Wert;Rang", *rows]))
+    spelling = {"decimal": ",", "columns": {"close": "Wert"}}
+    market = params_for(tmp_path, prices=tmp_path / "x.csv", market=spelling).markets["x"]
+    assert (market.decimal, market.columns.close) == (",", "Wert")
+
+
 def test_symbols_alone_mean_yahoo(tmp_path):
     market = params_for(tmp_path, symbols=["V", "KO"], market={"end": "2020-06-30"}).markets[
         "portfolio"

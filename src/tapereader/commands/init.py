@@ -6,6 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tapereader.commands.price_options import (
+    Adjusted,
+    Column,
+    DateFormat,
+    DecimalMark,
+    Encoding,
+    headings,
+)
+
 
 def init(
     folder: Annotated[Path, Argument(help="Where to make it.")],
@@ -21,18 +30,26 @@ def init(
     ] = None,
     test: Annotated[str | None, Option(help="1y, 10%, a number of bars, or a first date.")] = None,
     seeds: Annotated[int | None, Option(help="Agents trained for each run.")] = None,
-    adjusted: Annotated[bool, Option("--adjusted", help="Prices are already adjusted.")] = False,
+    adjusted: Adjusted = False,
     start: Annotated[str | None, Option(help="The first date to keep.")] = None,
     end: Annotated[str | None, Option(help="The last date to keep.")] = None,
-    encoding: Annotated[str | None, Option(help="Text encoding, if not UTF-8.")] = None,
-    date_format: Annotated[str | None, Option(help="day-first, month-first or a pattern.")] = None,
+    encoding: Encoding = None,
+    date_format: DateFormat = None,
+    decimal: DecimalMark = None,
+    column: Column = None,
 ) -> None:
     """Make a study folder, with git and DVC set up, ready for `dvc repro`."""
     from tapereader.scaffold.folder import create_study
     from tapereader.scaffold.study_params import Choices
 
-    market = {"cost": cost, "fill": fill, "test": test, "adjusted": adjusted or None}
+    market: dict[str, object] = {
+        "cost": cost,
+        "fill": fill,
+        "test": test,
+        "adjusted": adjusted or None,
+    }
     market |= {"start": start, "end": end, "encoding": encoding, "date_format": date_format}
+    market |= {"decimal": decimal, "columns": headings(column) or None}
     given = {key: value for key, value in market.items() if value is not None}
     create_study(
         folder, Choices(study, prices, _listed(symbols), _listed(agents.lower()), seeds, given)

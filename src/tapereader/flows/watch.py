@@ -6,10 +6,11 @@ from pathlib import Path
 from tapereader.errors import TapereaderError
 from tapereader.params.study import PARAMS_FILE, load_params
 from tapereader.prices.files import price_files
+from tapereader.storage import typed_path
 
 Stamps = dict[Path, tuple[int, int]]
-_FAULTS = (TapereaderError, OSError, RuntimeError)
-"""None may end the watch: the run that follows names it. The last is for a path such as ~nobody."""
+_FAULTS = (TapereaderError, OSError)
+"""None may end the watch: the run that follows names it."""
 
 
 class Watcher:
@@ -33,11 +34,11 @@ class Watcher:
             self._params = params
             with suppress(*_FAULTS):
                 markets = load_params().markets.values()
-                self._places = [(Path(m.path), m.symbols) for m in markets if m.path]
+                self._places = [(typed_path(m.path), m.symbols) for m in markets if m.path]
         files = []
         for path, symbols in self._places:
             with suppress(*_FAULTS):
-                files += price_files(path.expanduser(), symbols)
+                files += price_files(path, symbols)
         return params | _stamps(files)
 
 

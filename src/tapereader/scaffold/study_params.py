@@ -11,6 +11,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import ALGORITHMS, QParams
 from tapereader.params.markets import MarketParams
+from tapereader.params.sources import Spelling
 from tapereader.params.study import load_document
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -97,7 +98,7 @@ def _survey(choices: Choices, folder: Path) -> dict[str, Any]:
 
     assert choices.prices is not None
     given = MarketParams.parse({"source": "file", "path": str(choices.prices)} | choices.market)
-    spelling = given.model_dump(include={"encoding", "date_format", "start", "end"})
+    spelling = given.model_dump(include={*Spelling.model_fields, "start", "end"})
     # Raw, because a split that needs declaring is for `validate` to name, once params exist.
     bars = read_prices(choices.prices, symbols=choices.symbols, raw=True, **spelling)
     times = pd.DatetimeIndex(bars["timestamp"].unique())

@@ -9,6 +9,7 @@ from pathlib import Path
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.sources import Spelling
 from tapereader.spreadsheet import unescape
+from tapereader.storage import typed_path
 
 HEADINGS = {
     "symbol": ("symbol", "ticker", "code", "asset", "instrument"),
@@ -19,7 +20,7 @@ HEADINGS = {
 def read_holdings(given: str, symbols: Sequence[str], spelling: Spelling) -> dict[str, float]:
     """Rows of one symbol add up, as tax lots do."""
     is_typed = not given or (re.search(r"[=:]", given) and not os.path.isfile(given))  # noqa: PTH113
-    rows = _typed(given) if is_typed else _in_file(Path(given).expanduser(), spelling)
+    rows = _typed(given) if is_typed else _in_file(typed_path(given), spelling)
     known = {symbol.casefold(): symbol for symbol in symbols} | {s: s for s in symbols}
     held: dict[str, float] = {}
     for name, shares in rows:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from tapereader.params.sources import SourceParams
 from tapereader.prices.files import price_files
+from tapereader.storage import typed_path
 
 
 def files(settings: SourceParams, store: Path, refresh: bool) -> list[Path]:
-    return price_files(Path(str(settings.path)).expanduser(), settings.symbols)
+    return price_files(typed_path(str(settings.path)), settings.symbols)

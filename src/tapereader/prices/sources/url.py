@@ -10,12 +10,13 @@ from tapereader.params.sources import PinnedFile, SourceParams
 from tapereader.prices.files import require_file
 from tapereader.prices.sources.download import TryAgain, reply_chunks, with_retries
 from tapereader.prices.sources.store import VERSION
+from tapereader.storage import typed_path
 
 
 def files(settings: SourceParams, store: Path, refresh: bool) -> list[Path]:
     """A pinned file cannot change, so `refresh` has nothing to add."""
     if settings.path:
-        return [_local_copy(pin, Path(settings.path).expanduser()) for pin in settings.files]
+        return [_local_copy(pin, typed_path(settings.path)) for pin in settings.files]
     return [
         _stored(pin, store / VERSION / "url" / pin.sha256[:16].lower()) for pin in settings.files
     ]
