@@ -32,6 +32,9 @@ def training(agent, assets):
 
 
 def cartpole(agent, episodes):
+    from tapereader.commands.stage import spare_the_collector
+
+    spare_the_collector()  # as the `train` stage does
     train, settings = _trainer(agent)
     from tapereader.agents.cartpole import score
 

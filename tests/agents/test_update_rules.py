@@ -9,6 +9,7 @@ from tapereader.agents.allocation import Allocator, Bars, move
 from tapereader.agents.backend import NUMPY
 from tapereader.agents.double_dqn import DoubleDQN
 from tapereader.agents.dqn import DQN
+from tapereader.agents.learner import gaussian
 from tapereader.agents.networks import QNetwork, ResidualNetwork
 from tapereader.agents.optimiser import Pace, Trainee, adam, follow, huber, shrink_inputs
 from tapereader.agents.portfolio_task import PortfolioWorld
@@ -155,6 +156,12 @@ def test_exploration_draws_allowed_actions_at_the_stated_rates(policy, shares):
     q = tf.tile(floats([[-1e9, 0, 1]]), (len(uniform), 1))
     actions = exploration.choose_action(brief("dqn", **policy), q, uniform, progress=0.5)
     assert_allclose(np.bincount(actions, minlength=3) / len(uniform), shares, atol=0.01)
+
+
+def test_gaussian_draws_are_the_normal_quantiles_and_finite_at_both_ends():
+    uniform = np.array([0, 0.025, 0.5, 0.8413447, 1 - 2**-24], np.float32)
+    normal = tf.function(gaussian, jit_compile=True)(uniform)
+    assert_allclose(normal, [-5.42, -1.95996, 0, 1, 5.42], rtol=1e-3, atol=1e-6)
 
 
 def test_ornstein_uhlenbeck_noise_follows_its_recursion():

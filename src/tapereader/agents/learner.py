@@ -30,7 +30,7 @@ this many, and it is at most that multiple of it."""
 PRUNING = 0.3
 """The last share of training starts again from the settled network and shrinks it hardest, so that
 validation can choose between the two."""
-MAX_DRAWS = 500_000
+MAX_DRAWS = 4_000_000
 """Random numbers held at once for each seed."""
 _TRACING = threading.Lock()
 
@@ -73,6 +73,7 @@ class Learner(ABC, Generic[S]):
     def _run_steps(self, state: State, data: Any, draws: Draws, first: Array, n: Array) -> State:
         def body(i: Array, state: State) -> tuple[Array, State]:
             drawn = {name: tf.gather(values, i, axis=1) for name, values in draws.items()}
+            drawn |= {name: gaussian(drawn[name]) for name in drawn if name.startswith("normal")}
             return i + 1, state | self.step(state, data, drawn, first + i)
 
         return tf.while_loop(lambda i, _: i < n, body, (0, state))[1]
@@ -84,7 +85,7 @@ class SeedGroup:
     def __init__(self, learner: Learner, data: Any, seeds: range, fold: int, stint: int) -> None:
         """`stint` is the usual number of steps asked of `advance`."""
         self.learner, self.data, self.steps_done = learner, data, 0
-        self._device = DEVICES[seeds.start // len(seeds) % len(DEVICES)]
+        self.device = DEVICES[seeds.start // len(seeds) % len(DEVICES)]
         self._rngs = [np.random.default_rng([seed, fold]) for seed in seeds]
         starts = [learner.start(rng, data) | {"tally": np.zeros(2, "f")} for rng in self._rngs]
         self.state = tf.nest.map_structure(lambda *each: tf.constant(np.stack(each)), *starts)
@@ -96,12 +97,12 @@ class SeedGroup:
         stop = self.steps_done + steps
         while self.steps_done < stop:
             count = min(self._chunk, stop - self.steps_done)
-            draws = {name: self._draw(name, shape) for name, shape in self._shapes.items()}
+            draws = {name: self._draw(shape) for name, shape in self._shapes.items()}
             counters = tf.constant(self.steps_done), tf.constant(count)
             arguments = self.state, self.data, draws, *counters
             with _TRACING:  # or groups that start together would each trace the loop
                 run = self.learner.run_steps.get_concrete_function(*arguments)
-            with tf.device(self._device):
+            with tf.device(self.device):
                 self.state = run(*arguments)
             self.steps_done += count
 
@@ -115,12 +116,16 @@ class SeedGroup:
         self.state["tally"] = tf.constant(np.zeros_like(tally))
         return tally
 
-    def _draw(self, name: str, shape: tuple[int, ...]) -> Array:
+    def _draw(self, shape: tuple[int, ...]) -> Array:
         values = np.empty((len(self._rngs), self._chunk, *shape), np.float32)
         for rng, own in zip(self._rngs, values, strict=True):
-            draw = rng.standard_normal if name.startswith("normal") else rng.random
-            draw(dtype=np.float32, out=own)
+            rng.random(dtype=np.float32, out=own)
         return tf.constant(values)
+
+
+def gaussian(uniform: Array) -> Array:
+    """Faster than NumPy's normal draws. Half of float32's step keeps 0 from minus infinity."""
+    return math.sqrt(2) * tf.math.erfinv(2 * uniform - (1 - 2**-24))
 
 
 def as_tensors(data: Any) -> Any:

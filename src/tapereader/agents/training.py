@@ -25,6 +25,8 @@ from tapereader.params.markets import FeatureParams
 
 SEEDS_PER_THREAD = 5
 """Fixed, so that the number of cores changes no result."""
+MANY_ASSETS = 32
+"""From here one seed outgrows a core's cache, and a batch of them only takes more memory."""
 Arrays = dict[str, np.ndarray]
 
 
@@ -47,11 +49,12 @@ def train(
     refuse_unsuited(settings, prices)
     folds = prices.folds if prices else ()
     symbols, features = (prices.symbols, prices.features) if prices else ((), FeatureParams())
-    learner, groups = learner_for(settings), seed_groups(settings)
-    report = partial(on_progress, 1 / (max(len(folds), 1) * len(groups) * len(_stints(settings))))
-    results = []
+    learner, results = learner_for(settings), []
     with threadpool_limits(1), ThreadPoolExecutor(len(DEVICES)) as pool:
         for fold, task in enumerate(_tasks(settings, prices)):
+            groups = seed_groups(settings, len(task.symbols))
+            stints = max(len(folds), 1) * len(groups) * len(_stints(settings))
+            report = partial(on_progress, 1 / stints)
             work = partial(_train_group, learner, task, as_tensors(task.data), fold, report)
             weights, history = _combine(np.concatenate, list(pool.map(work, groups)))
             weights = for_symbols(weights, task.symbols, symbols)
@@ -66,9 +69,9 @@ def learner_for(settings: AgentParams) -> Learner:
     return import_module(f"tapereader.agents.{settings.algorithm}").LEARNER(settings)
 
 
-def seed_groups(settings: AgentParams) -> list[range]:
+def seed_groups(settings: AgentParams, assets: int = 1) -> list[range]:
     """Groups of one size, so that all share one compiled loop. Any surplus seeds are dropped."""
-    size = min(SEEDS_PER_THREAD, math.ceil(settings.seeds / 2))
+    size = 1 if assets >= MANY_ASSETS else min(SEEDS_PER_THREAD, math.ceil(settings.seeds / 2))
     if "GPU" in DEVICES[0]:
         size = settings.seeds
     firsts = range(settings.first_seed, settings.first_seed + settings.seeds, size)
@@ -100,7 +103,7 @@ def _train_group(
     for iteration, stint in enumerate(stints):
         group.advance(stint)
         weights, (total, count) = group.weights, group.take_tally().T
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), tf.device(group.device):
             measures = task.validate(weights)
         refuse_divergence(settings, group.steps_done, [*weights.values(), *measures.values()])
         reward = np.where(count > 0, total * task.reward_unit / np.maximum(count, 1), reward)
