@@ -8,10 +8,10 @@ from tapereader.agents.portfolio_task import PortfolioWorld
 from tapereader.agents.runtime import TF, tf
 from tapereader.agents.trajectories import Stretch, Trajectories, TrajectoryLearner
 from tapereader.market.ops import Array
-from tapereader.params.agents import TrajectoryParams
+from tapereader.params.agents import EIIEParams
 
 
-class EIIE(TrajectoryLearner[TrajectoryParams]):
+class EIIE(TrajectoryLearner[EIIEParams]):
     def learn(
         self, state: State, data: PortfolioWorld, stretch: Stretch, draws: Draws, pace: Pace
     ) -> tuple[State, Trajectories]:

@@ -196,7 +196,14 @@ class DDPGParams(NoiseParams):
     """Tau of the soft target update."""
 
 
-class TiltParams(TrajectoryParams):
+class EIIEParams(TrajectoryParams):
+    # Exact gradients need few bars, and would soon overfit on many.
+    lanes: int = Field(16, ge=1, le=1024)
+    horizon: int = Field(4, ge=1, le=256)
+    weight_decay: float = Field(2.5, ge=0)
+
+
+class TiltParams(EIIEParams):
     anchor: Literal["equal", "inverse_volatility"] = "equal"
     """The conventional portfolio: `ucrp`'s weights, or inverse to the last 60 bars' volatility."""
     bound: float = Field(0.5, gt=0, le=1)
@@ -211,7 +218,7 @@ ALGORITHMS: dict[str, type[AgentParams]] = {
     "ddpg": DDPGParams,
     "ppo": PPOParams,
     "a2c": A2CParams,
-    "eiie": TrajectoryParams,
+    "eiie": EIIEParams,
     "tilt": TiltParams,
 }
 """Each name is also that of a module in `tapereader.agents` that defines `LEARNER`."""
