@@ -30,8 +30,9 @@ this many, and it is at most that multiple of it."""
 PRUNING = 0.3
 """The last share of training starts again from the settled network and shrinks it hardest, so that
 validation can choose between the two."""
-MAX_DRAWS = 4_000_000
-"""Random numbers held at once for each seed."""
+CHUNK_DRAWS, SHORTEST_CHUNK = 500_000, 12
+"""Random numbers held at once for each seed, unless they last fewer steps than this: each call of
+the loop pays for fresh memory."""
 _TRACING = threading.Lock()
 
 
@@ -91,7 +92,8 @@ class SeedGroup:
         self.state = tf.nest.map_structure(lambda *each: tf.constant(np.stack(each)), *starts)
         self._shapes = learner.draw_shapes(data)
         draws_per_step = sum(map(math.prod, self._shapes.values()))
-        self._chunk = math.ceil(stint / math.ceil(stint * draws_per_step / MAX_DRAWS))
+        longest = max(CHUNK_DRAWS / draws_per_step, SHORTEST_CHUNK)
+        self._chunk = math.ceil(stint / math.ceil(stint / longest))
 
     def advance(self, steps: int) -> None:
         stop = self.steps_done + steps
