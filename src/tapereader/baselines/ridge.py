@@ -20,7 +20,6 @@ BANDS = (4.0, 2.5, 1.75, 1.25, 1.0, 0.75, 0.5, 0.25, 0.0)
 """In units of the cost of a trade."""
 MAX_FIT_VALUES = 30_000_000
 """Beyond so many inputs, only the latest bars are fitted."""
-_BLOCK_ROWS = 4096
 
 
 class Examples(NamedTuple):
@@ -124,28 +123,14 @@ def _add_own(examples: Examples, shared: Model, penalties: tuple[float, ...]) ->
 
 
 def _regress(inputs: np.ndarray, outcomes: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-    """(alphas, inputs) coefficients. Outcomes are clipped, so one crash does not set them.
+    """(alphas, inputs) coefficients. Outcomes are clipped, so one crash does not set them."""
+    from sklearn.linear_model import ridge_regression
 
-    With a small fit for each asset, scikit-learn's checks would take longer than the fits.
-    """
-    rows, width = inputs.shape
-    if not rows:
-        return np.zeros((len(alphas), width))
+    if not len(outcomes):
+        return np.zeros((len(alphas), inputs.shape[1]))
     limit = CLIP * outcomes.std()
-    outcomes = outcomes.clip(-limit, limit)
-    if rows < width:  # The dual form is then the smaller system.
-        inputs = inputs.astype(float)
-        return _solve(inputs @ inputs.T, outcomes, alphas) @ inputs
-    gram, moments = np.zeros((width, width)), np.zeros(width)
-    for start in range(0, rows, _BLOCK_ROWS):
-        block = inputs[start : start + _BLOCK_ROWS].astype(float)
-        gram += block.T @ block
-        moments += outcomes[start : start + _BLOCK_ROWS] @ block
-    return _solve(gram, moments, alphas)
-
-
-def _solve(gram: np.ndarray, right: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-    return np.array([np.linalg.solve(gram + alpha * np.eye(len(gram)), right) for alpha in alphas])
+    targets = np.tile(outcomes.clip(-limit, limit)[:, None], len(alphas))
+    return ridge_regression(inputs.astype(float), targets, alphas).reshape(len(alphas), -1)
 
 
 def _returns_ahead(market: Market, bars: range, horizon: int) -> np.ndarray:
