@@ -112,8 +112,8 @@ class Allocator:
     def scores(self, weights: Weights, windows: np.ndarray) -> np.ndarray:
         """(seeds, assets, bars) in NumPy, a few bars at a time to bound memory."""
         length = max(1, _BLOCK_ROWS // windows.shape[1])
-        by_asset = windows.T[None]
-        blocks = (by_asset[..., at : at + length] for at in range(0, len(windows), length))
+        bars_last = windows.T[None]
+        blocks = (bars_last[..., at : at + length] for at in range(0, len(windows), length))
         return np.concatenate([self.network(NUMPY, weights, block)[0] for block in blocks], axis=2)
 
     @property

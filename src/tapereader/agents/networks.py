@@ -41,9 +41,8 @@ class QNetwork:
                 x = x * xp.rsqrt(xp.total(x * x) / width + 1e-6)
             x = xp.relu(x)
         if self.regime_layer:
-            bullish_bearish_stable = (
-                1 + xp.tanh(_dense(xp, weights, "regime", x) / 2)
-            ) / 2  # sigmoid
+            logits = _dense(xp, weights, "regime", x)
+            bullish_bearish_stable = (1 + xp.tanh(logits / 2)) / 2  # sigmoid
             x = xp.relu(_dense(xp, weights, "choice", bullish_bearish_stable))
         x = _dense(xp, weights, "output", x)
         if not self.dueling:
