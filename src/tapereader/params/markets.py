@@ -39,6 +39,8 @@ class Rules(Settings):
     """Yearly rate earned on cash. Sharpe ratios are net of it."""
     price_limit: float | None = Field(None, ge=0.01, lt=1)
     """Daily limit on moves (0.1 in Shanghai): no buying at limit-up, no selling at limit-down."""
+    accept_leaks: tuple[str, ...] = ()
+    """Inputs that seem to know the future and that you know to be honest, by name."""
 
 
 class FeatureParams(Settings):

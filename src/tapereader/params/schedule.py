@@ -3,18 +3,18 @@
 import datetime as dt
 import re
 from typing import Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
-from tapereader.errors import suggest
 from tapereader.params.base import Settings
+from tapereader.params.places import Zone
 
 
 class ScheduleParams(Settings):
     cron: str = "30 18 * * 1-5"
     """When to refresh: minute, hour, day of the month, month, day of the week."""
-    timezone: str = "America/New_York"
+    timezone: Zone = "America/New_York"
     """The exchange's time zone: that of `cron`, of `opens` and of the prices' timestamps."""
     opens: str = "00:00"
     """When a daily bar begins. A signal published later counts only from the bar after it."""
@@ -49,16 +49,6 @@ class ScheduleParams(Settings):
         except (CronSimError, StopIteration) as error:
             raise ValueError(f"'{cron}': {str(error) or 'It never fires'}. {example}") from None
         return " ".join(cron.split())
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            known = available_timezones()
-            raise ValueError(f"'{name}' is not a time zone. {suggest(name, known)}") from None
-        return name
 
     @field_validator("opens")
     @classmethod

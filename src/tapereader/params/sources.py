@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Date, Settings
+from tapereader.params.places import Exchange, Zone
 
 # Each but `cartpole` is the name of a file in prices/sources.
 Source = Literal["file", "url", "yahoo", "tiingo", "arch", "skfolio", "simulated", "cartpole"]
@@ -110,6 +111,10 @@ class Spelling(Settings):
     """The decimal mark, for numbers such as 1,234 that can be read both ways."""
     columns: Columns = Field(default_factory=Columns)
     """Which column holds what."""
+    returns: Literal["percent", "fraction"] | None = None
+    """States that the file holds each bar's return and not prices: 1% as 1, or as 0.01."""
+    timezone: Zone | None = None
+    """The time zone of timestamps that carry no offset, such as `UTC` or `Asia/Tokyo`."""
 
 
 class SourceParams(Spelling):
@@ -129,6 +134,8 @@ class SourceParams(Spelling):
     """The bars to ask a vendor for, or to simulate."""
     simulation: Simulation = Field(default_factory=Simulation)
     """The series, for `source: simulated`."""
+    exchange: Exchange | dict[str, Exchange] | None = None
+    """The exchange's code, such as `XNYS`, or one for each symbol. Often the symbol tells."""
     adjusted: bool = False
     """States that the prices are already adjusted for splits and dividends."""
     splits: tuple[Split, ...] = ()

@@ -6,15 +6,12 @@ import pandas as pd
 from tapereader.params.sources import SourceParams
 from tapereader.prices import limits, repair
 from tapereader.prices.adjust import adjust
-from tapereader.prices.findings import Findings, PricesRefused, Severity, moment
+from tapereader.prices.bars import VALUES, as_bars
+from tapereader.prices.clock import check_one_interval, on_one_clock, within_dates
+from tapereader.prices.findings import Findings, PricesRefused, Severity
 from tapereader.prices.moves import check_moves, on_days
 from tapereader.prices.notices import give_notices
-from tapereader.prices.panel import PRICES
-from tapereader.prices.quotes import EXTRA
 from tapereader.prices.schema import LARGEST, SMALLEST, check_schema
-from tapereader.prices.sessions import check_one_interval, on_one_clock
-
-VALUES = (*PRICES, "volume")
 
 
 def clean(
@@ -31,8 +28,8 @@ def clean(
     """
     findings = Findings()
     quotes = quotes.assign(**{name: np.nan for name in VALUES if name not in quotes})
-    quotes = repair.drop_unusable(_within_dates(quotes, settings, findings), findings)
-    quotes = repair.put_in_order(on_one_clock(quotes, findings), findings)
+    quotes = within_dates(on_one_clock(quotes, settings, findings), settings, findings)
+    quotes = repair.put_in_order(repair.drop_unusable(quotes, findings), findings)
     quotes = check_schema(quotes, findings)
     _check_size(quotes, settings, min_bars, findings)
     if quotes.empty:
@@ -55,27 +52,9 @@ def clean(
             raise PricesRefused(findings)
         check_moves(bars, findings, doubt, stated=settings.adjusted)
         bars = repair.widen_range(bars, changes, doubt)
-        give_notices(bars, findings, price_limit)
+        give_notices(bars, settings, findings, price_limit)
     findings.raise_if_fatal()
-    return _as_bars(written if raw else bars), findings
-
-
-def _within_dates(quotes: pd.DataFrame, settings: SourceParams, findings: Findings) -> pd.DataFrame:
-    """Cut first, so that a fault outside the period stops nothing. Undated rows stay."""
-    when = quotes["timestamp"]
-    outside = pd.Series(False, quotes.index)
-    if settings.start:
-        outside |= when < pd.Timestamp(settings.start)
-    if settings.end:
-        end = pd.Timestamp(settings.end)
-        outside |= when > end if len(settings.end) > 10 else when.dt.normalize() > end
-    if not outside.any():
-        return quotes
-    if when[~outside].isna().all():
-        span = f"The prices run from {moment(when.min())} to {moment(when.max())}."
-        findings.note("fatal", "too_few_bars", f"there are no bars from `start` to `end`. {span}")
-        raise PricesRefused(findings)
-    return quotes[~outside]
+    return as_bars(written if raw else bars, settings), findings
 
 
 def _check_size(
@@ -99,12 +78,3 @@ def _check_size(
             findings.note("fatal", "too_few_bars", message)
         else:
             findings.note("warning", "no_bars", f"left out, with no bars in this period: {names}.")
-
-
-def _as_bars(bars: pd.DataFrame) -> pd.DataFrame:
-    own = {name: name.removeprefix(EXTRA) for name in bars if name.startswith(EXTRA)}
-    bars = bars[["timestamp", "symbol", *VALUES, *own]].rename(columns=own)
-    if not bars["timestamp"].is_monotonic_increasing:
-        bars = bars.sort_values("timestamp", kind="stable")
-    symbol = bars["symbol"].array
-    return bars.assign(symbol=symbol.categories.array.take(symbol.codes)).reset_index(drop=True)

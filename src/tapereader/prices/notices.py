@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from tapereader.params.sources import SourceParams
 from tapereader.prices.findings import Findings, moment
 from tapereader.prices.sessions import INTRADAY, day_starts, previous_close, steps, symbol_starts
 
@@ -11,7 +12,9 @@ FROZEN_BARS = 10
 LIMIT_ROUNDING = 0.005
 
 
-def give_notices(bars: pd.DataFrame, findings: Findings, price_limit: float | None) -> None:
+def give_notices(
+    bars: pd.DataFrame, settings: SourceParams, findings: Findings, price_limit: float | None
+) -> None:
     """Look over bars sorted by symbol and time. Nothing is changed."""
     first = symbol_starts(bars)
     _gaps(bars, findings)

@@ -55,6 +55,8 @@ class MarketSignals(Record):
     """The latest close of each symbol."""
     unquoted: list[str]
     """Symbols with no price at `as_of`."""
+    awaited: list[str] = []
+    """Set while the last bar has come for too few assets to be acted on: those that lack it."""
     cost: float
     simulated: bool
     live: bool
