@@ -11,32 +11,36 @@ from tapereader.params.sources import Columns
 # Spelt as `plain` leaves them. Where a table has two names of one field, the earlier wins.
 HEADINGS = {
     "timestamp": "datetime date tradedate tradingdate tradingday dt timestamp opentime dateutc "
+    "datadate dlycaldt windowstart timestamputc utctime utc "
     "datetimeutc gmttime localtime timeutc date1 dtyyyymmdd fecha datum data дата "
     "日期 交易日期 "
     "日付 날짜 일자 tarih tanggal dates unix unixtimestamp snappedat timeopen "
     "day month week period",
     "time": "time hora uhrzeit zeit heure czas время 时间 時間 交易时间",
+    "utc_offset": "utcoffset",
     "symbol": "symbol ticker tic tscode code stockcode symbols tickers instrument asset stock "
     "pair 代码 股票代码 证券代码 permno name",
     "open": "open openprice opening openingprice apertura abertura eroffnung erster eroffnungskurs "
-    "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가  pembukaan",
+    "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가  pembukaan openprc dlyopen prcod",
     "high": "high highprice highest max maximo maxima massimo hoch tageshoch haut plushaut "
-    "najwyzszy макс 最高 最高价 高値 고가 yuksek tertinggi",
+    "najwyzszy макс 最高 最高价 高値 고가 yuksek tertinggi askhi dlyhigh prchd",
     "low": "low lowprice lowest min minimo minima tief tagestief bas plusbas najnizszy мин "
-    "最低 最低价 安値 저가 dusuk terendah",
+    "最低 最低价 安値 저가 dusuk terendah bidlo dlylow prcld",
     "close": "close closeprice closelast closing closingprice cierre fechamento chiusura schluss "
     "schlusskurs cloture zamkniecie 收盘 收盘价 終値 종가 last lastprice pxlast ltp ultimo zuletzt "
-    "dernier ostatnio цена simdi terakhir settle price kurs nav",
+    "dernier ostatnio цена simdi terakhir settle prc dlyprc prccd prccm price kurs nav",
     "volume": "volume vol totaltradedquantity tottrdqty ttltrdqnty sharestraded volumen wolumen "
-    "объем 成交量 出来高 거래량 volumefrom tickvol tickvolume",
+    "объем 成交量 出来高 거래량 volumefrom tickvol tickvolume dlyvol cshtrd",
     "adj_open": "adjopen adjustedopen",
     "adj_high": "adjhigh adjustedhigh",
     "adj_low": "adjlow adjustedlow",
     "adj_close": "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjusted",
     "adj_volume": "adjvolume adjustedvolume",
     "adj_factor": "adjfactor 复权因子",
+    "adj_divisor": "ajexdi ajexm cfacpr dlycumfacpr",
     "reference": "preclose 前收盘",
     "dividend": "dividend dividends exdividend divcash dividendamount",
+    "capital_gain": "capitalgain capitalgains",
     "split": "split splits splitratio splitfactor splitcoefficient",
     "past_split": "stocksplits",
     "series": "series",

@@ -54,6 +54,10 @@ def as_text(column: pd.Series) -> pa.Array:
     return text.fill_null("") if text.null_count else text
 
 
+def stripped(column: pd.Series) -> pd.Series:
+    return pd.Series(as_text(column), index=column.index, dtype="str").str.strip()
+
+
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(text, pattern))
 

@@ -1,7 +1,8 @@
 """A table's cells as quotes: one row a bar, in numbers, with its place in the file.
 
-Quotes have `timestamp`, `symbol`, `file`, `row`, `close`, and whichever of these the table gives:
-the fields of `columns.HEADINGS`, `utc_offset`, and `extra:NAME`. `unread` describes a cell that
+Quotes have `timestamp` (the wall clock as written), `utc_offset` (NaT where the table does not
+say), `symbol`, `file`, `row`, `close`, and whichever of these the table gives: the numeric fields
+of `columns.HEADINGS`, and `extra:NAME`. `unread` describes a cell that
 made no sense, so that validation can report it with everything else.
 """
 
@@ -14,16 +15,19 @@ import pyarrow.compute as pc
 
 from tapereader.errors import TapereaderError
 from tapereader.params.sources import Spelling
-from tapereader.prices.columns import HEADINGS, find_heading
-from tapereader.prices.dates import Times, parse_clock, parse_dates
+from tapereader.prices.columns import HEADINGS, find_heading, plain
 from tapereader.prices.layout import Fields, Layout, confirm_usual_order, refuse_unnamed_bars
-from tapereader.prices.numbers import as_text, matches, parse_numbers
+from tapereader.prices.numbers import as_text, matches, parse_numbers, stripped
 from tapereader.prices.panel import PRICES
+from tapereader.prices.times import Times, table_times
 from tapereader.spreadsheet import unescape
 
 EXTRA = "extra:"
 EQUITY_SERIES = ("EQ", "BE", "BZ")
-_NUMERIC = [field for field in HEADINGS if field not in ("timestamp", "time", "symbol", "series")]
+_NOT_AMOUNTS = ("timestamp", "time", "utc_offset", "symbol", "series")
+_NUMERIC = [field for field in HEADINGS if field not in _NOT_AMOUNTS]
+_SIGNED = ("prc", "askhi", "bidlo", "openprc")
+"""In CRSP's columns a minus sign marks a quote in place of a trade, and 0 a missing price."""
 _UNUSED = ("adj_open", "adj_high", "adj_low")
 """Beside raw prices they add nothing to the adjusted close."""
 
@@ -46,7 +50,8 @@ def table_quotes(
     }
     if not blocks:
         return pd.DataFrame()
-    times = _times(layout, spelling.date_format)
+    times = table_times(table, layout.date, layout.clock, spelling.date_format)
+    _require_dates(layout, times)
     dated = ~np.isnat(times.wall)
     positions = sorted({at for block in blocks.values() for own in block.values() for at in own})
     cells = table.cells if dated.all() else table.cells[dated]
@@ -64,8 +69,7 @@ def table_quotes(
         }
 
     shared = {"timestamp": times.wall[dated], "row": cells.index.to_numpy()}
-    if times.offset is not None:
-        shared["utc_offset"] = times.offset[dated]
+    shared["utc_offset"] = times.offset[dated]
     parts = [shared | _values(layout, block, numbers, cells) for block in blocks.values()]
     if layout.assumed:
         confirm_usual_order(table.name, parts[0], shared["timestamp"])
@@ -103,29 +107,10 @@ def _positions(layout: Layout, symbol: str | None, fields: Fields, extra: Sequen
     return block
 
 
-def _strings(column: pd.Series) -> pd.Series:
-    return pd.Series(as_text(column), index=column.index, dtype="str").str.strip()
-
-
-def _times(layout: Layout, date_format: str | None) -> Times:
-    table = layout.table
-    column = table.cells[layout.date]
-    if layout.clock is not None and "%H" in (date_format or ""):
-        column = _strings(column) + " " + _strings(table.cells[layout.clock])
-        return _some_dates(layout, parse_dates(column, table.name, date_format))
-    times = _some_dates(layout, parse_dates(column, table.name, date_format))
-    if layout.clock is None:
-        return times
-    clock = parse_clock(table.cells[layout.clock])
-    if np.isnat(clock + times.wall).all():
-        return times
-    return times._replace(wall=times.wall.astype("datetime64[D]") + clock)
-
-
-def _some_dates(layout: Layout, times: Times) -> Times:
+def _require_dates(layout: Layout, times: Times) -> None:
     if not np.isnat(times.wall).all():
-        return times
-    column = _strings(layout.table.cells[layout.date])
+        return
+    column = stripped(layout.table.cells[layout.date])
     if (filled := column[column != ""]).empty:
         raise TapereaderError(f"{layout.table.name} has no rows of prices.")
     raise TapereaderError(
@@ -142,7 +127,7 @@ def _values(
         # MetaTrader has two volumes, and the one that the broker lacks is all zero.
         at = next((at for at in candidates if (numbers[at] > 0).any()), candidates[0])
         values[field] = numbers[at]
-        if field == "split":
+        if field in ("split", "past_split"):
             values[field] = _with_ratios(numbers[at], cells[at])
         if (bad := np.isinf(values[field])).any():
             unread = values.setdefault("unread", np.full(len(bad), None))
@@ -151,6 +136,10 @@ def _values(
                 f"{heading} '{str(cell)[:40]}' is not a number" for cell in cells[at][bad]
             ]
             values[field] = np.where(bad, np.nan, values[field])
+        if not field.startswith(EXTRA) and plain(layout.table.header[at]) in _SIGNED:
+            values[field] = np.where(values[field] == 0, np.nan, np.abs(values[field]))
+    if (divisor := values.pop("adj_divisor", None)) is not None:
+        values.setdefault("adj_factor", 1 / np.where(divisor == 0, np.nan, divisor))
     if "close" not in values:
         values["close"] = values["adj_close"]
         values |= {
@@ -160,7 +149,9 @@ def _values(
 
 
 def _with_ratios(numbers: np.ndarray, column: pd.Series) -> np.ndarray:
-    parts = _strings(column).str.extract(r"^\s*([1-9][0-9]*)\s*[:/]\s*([1-9][0-9]*)\s*$")
+    if not np.isinf(numbers).any():
+        return numbers
+    parts = stripped(column).str.extract(r"^\s*([1-9][0-9]*)\s*[:/]\s*([1-9][0-9]*)\s*$")
     ratios = (parts[0].astype(float) / parts[1].astype(float)).to_numpy()
     return np.where(np.isnan(ratios), numbers, ratios)
 
@@ -190,7 +181,7 @@ def _long(
 
     keep = np.array([not name or wanted(name) for name in names]).take(codes)
     if "series" in fields:  # India's NSE lists block deals and bonds under the share's symbol.
-        equity = _strings(cells[fields["series"][0]]).str.upper().isin(EQUITY_SERIES)
+        equity = stripped(cells[fields["series"][0]]).str.upper().isin(EQUITY_SERIES)
         keep &= (
             equity.to_numpy()
             | ~quotes["symbol"].isin(quotes["symbol"][equity.to_numpy()].unique()).to_numpy()
@@ -230,7 +221,7 @@ def _undated(layout: Layout, dated: np.ndarray, positions: list[int]) -> pd.Data
     is_total = matches(date, r"^\D*$") & (cells.index > layout.table.cells.index[dated].max())
     when = pd.Series(date.to_pylist(), dtype="str").str[:40]
     if layout.clock is not None:
-        when += " " + _strings(cells[layout.clock]).str[:40].to_numpy()
+        when += " " + stripped(cells[layout.clock]).str[:40].to_numpy()
     unread = ("'" + when + "' is not a date").where(priced & ~is_total)
     rows = pd.DataFrame({"row": cells.index, "unread": unread})[filled]
     return rows.dropna(axis=1, how="all") if len(rows) else rows[["row"]]
