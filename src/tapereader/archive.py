@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
+from tapereader.errors import TapereaderError
 from tapereader.storage import replacing
 
 HEADER = "header"
@@ -18,6 +20,9 @@ def write_archive(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarr
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    with np.load(path, allow_pickle=False) as archive:
-        arrays = dict(archive)
-    return json.loads(str(arrays.pop(HEADER))), arrays
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        return json.loads(str(arrays.pop(HEADER))), arrays
+    except (BadZipFile, EOFError, KeyError, ValueError):
+        raise TapereaderError(f"{path} is damaged. Run `dvc repro` to make it again.") from None

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tapereader.agents.training_set import TrainingSet
+from tapereader.errors import TapereaderError
 from tapereader.features.windows import Scaler
 from tests.markets import market_of, panel_of, planted_closes
 
@@ -38,3 +39,16 @@ def test_a_changed_price_rule_column_or_scaler_is_noticed(saved):
     assert not training_set(cost=0.001).is_saved_at(saved)
     assert not training_set(funding=np.roll(FUNDING, 1, axis=1)).is_saved_at(saved)
     assert not replace(same, folds=(rescaled,)).is_saved_at(saved)
+
+
+@pytest.mark.parametrize("kept", [0, 3, 2000])
+def test_a_file_that_was_cut_short_is_named_and_written_again(tmp_path, kept):
+    prices, path = (
+        TrainingSet.of(market_of(panel_of(planted_closes(200)), "20")),
+        tmp_path / "a.npz",
+    )
+    prices.save(path)
+    path.write_bytes(path.read_bytes()[:kept])
+    assert not prices.is_saved_at(path)
+    with pytest.raises(TapereaderError, match="is damaged"):
+        TrainingSet.load(path)

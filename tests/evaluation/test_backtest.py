@@ -102,9 +102,19 @@ def test_start_and_end_cut_the_weights():
     assert result.wealth.tolist() == pytest.approx([10_000, 11_000])
 
 
-def test_weights_for_one_of_several_assets_make_a_single_asset_market():
+def test_weights_for_one_of_several_assets_may_be_short_and_leave_the_benchmark_whole():
     result = tapereader.backtest(RISING, weights=weights_on(0, B=[-1])["B"], **FREE)
-    assert (result["final_wealth"], result.benchmark["final_wealth"]) == (12_000, 8_000)
+    assert (result["final_wealth"], list(result.holdings)) == (12_000, ["B"])
+    assert result.benchmark == tapereader.backtest(RISING, "ucrp", **FREE)
+
+
+def test_notes_and_totals_among_the_weights_are_passed_over(run):
+    rows = "date,A,B,Total,why\n2020-01-06,1,0,1,cheap in Q1\n2020-01-07,0,1,1,\nTotal,1,1,2,\n"
+    assert json.loads(run("--cost", "0.01", "--json", weights=rows))["final_wealth"] == 9702.99
+
+
+def test_one_return_has_no_sharpe_ratio():
+    assert tapereader.backtest(RISING[:2], "ucrp", cost=0.01)["sharpe"] == 0
 
 
 @pytest.mark.parametrize(

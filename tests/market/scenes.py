@@ -84,7 +84,9 @@ def count_shares(panel, rules, decisions):
     prices = panel.price(rules.fill.removeprefix("next_"))
     last = np.nan_to_num(panel.marks, nan=1.0)
     shares, cash = np.zeros(close.shape[1]), 1.0
-    account = Account(np.zeros(len(panel)), np.zeros(close.shape), *np.zeros((2, len(panel))))
+    rows, grid = np.zeros((4, len(panel))), np.zeros((2, *close.shape))
+    account = Account(rows[0], grid[0], rows[1], rows[2], grid[1], rows[3])
+    order, waiting = np.zeros(close.shape[1]), np.zeros(close.shape[1], bool)
     for bar, target in enumerate(decisions):
         if (wealth := cash + shares @ last[bar]) <= 0:
             break
@@ -100,14 +102,25 @@ def count_shares(panel, rules, decisions):
         move = price / panel.marks[at - 1] - 1 if at else np.zeros_like(price)
         limit = rules.price_limit - 0.002 if rules.price_limit else np.inf
         no_buy, no_sell = ~quoted | (move >= limit), ~quoted | (move <= -limit)
-        gone = np.isnan(close[bar + 1 :]).all(axis=0) & ~np.isnan(panel.marks[bar])
-        no_order, target = np.isnan(target).all(), np.nan_to_num(target) * ~gone
+        gone = np.isnan(close[bar + 1 :]).all(axis=0) & ~np.isnan(panel.marks[bar]) & panel.delisted
+        if is_new := not np.isnan(target).all():
+            order, waiting = target, np.ones_like(waiting)
+        tried = waiting & (is_new | ~panel.closed[at])
+        waiting = waiting & panel.closed[at]
+        short_of = order - values / wealth
+        tried |= (tried & (short_of < -1e-9)).any() & (short_of > 0)
+        target = order * ~gone
         buying = target >= values / wealth
-        locked = (no_order | (no_buy & buying) | (no_sell & (target <= values / wealth))) & ~gone
+        locked = (~tried | (no_buy & buying) | (no_sell & (target <= values / wealth))) & ~gone
         after, fees = _rebalance(values, wealth, target, locked, cost)
         if (no_sell & ~gone & (after < values)).any():
             after, fees = _rebalance(values, wealth, target, locked | (no_sell & ~gone), cost)
         account.turnover[bar], account.costs[bar] = abs(after - values).sum() / wealth, fees
+        account.changes[bar] = (after - values) / wealth
+        barred = (
+            np.where(short_of > 0, no_buy, no_sell) & ~panel.closed[at] & (abs(short_of) > 1e-9)
+        )
+        account.lapsed[bar] = (tried & barred & (abs(account.changes[bar]) < 1e-9)).sum()
         years = (panel.timestamps[bar + 1] - panel.timestamps[bar]).days / 365.25
         cash = (wealth - fees - after.sum()) * (1 + rules.cash_rate) ** years
         shares = after / price * np.where(after < 0, (1 + rules.borrow_rate) ** years, 1)

@@ -8,7 +8,7 @@ import pytest
 from tapereader.evaluation.results import Results
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
-from tapereader.prices.panel import STALE_BARS
+from tapereader.prices.closures import STALE_BARS
 from tapereader.report.sections import signals as sections
 from tapereader.report.study import Study
 from tapereader.signals.forward import score_log
@@ -104,6 +104,7 @@ def sessions(last):
 )
 def test_a_signal_is_stale_once_the_next_bar_should_be_over(times, over):
     over, second = dt.datetime.fromisoformat(over), dt.timedelta(seconds=1)
-    market = scenes.market(as_of=times[-1].isoformat(), expires=end_of_next_bar(times))
+    panel = replace(panel_of(np.ones(len(times))), timestamps=times)
+    market = scenes.market(as_of=times[-1].isoformat(), expires=end_of_next_bar(panel, []))
     assert staleness(market, over - second) is None
     assert staleness(market, over + second).startswith("Stale")

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tapereader.archive import read_archive, write_archive
+from tapereader.errors import TapereaderError
 from tapereader.features.folds import Fold
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.market import Market
@@ -41,7 +42,8 @@ class TrainingSet:
             market.folds,
             market.channels[: len(panel)],
             panel.listed,
-            make_tape(panel, market.rules).as_known(),
+            # A portfolio agent orders at every bar, so none of its orders waits.
+            make_tape(panel, market.rules).as_known()._replace(closed=None),
         )._until(len(panel))
 
     def known_to(self, fold: Fold) -> Self:
@@ -108,7 +110,10 @@ class TrainingSet:
 
     def is_saved_at(self, path: Path) -> bool:
         """Whether the file holds this set, give or take the rounding of prices."""
-        if not path.is_file() or read_archive(path)[0].keys() != self._contents()[0].keys():
+        try:
+            if read_archive(path)[0].keys() != self._contents()[0].keys():
+                return False
+        except (FileNotFoundError, TapereaderError):
             return False
         other = self.load(path)
         mine, theirs = self._contents()[1], other._contents()[1]

@@ -7,7 +7,7 @@ from tapereader.baselines.orders import place_orders
 from tapereader.market import ledger
 from tapereader.market.market import Market
 from tapereader.market.ops import NUMPY
-from tapereader.prices.panel import STALE_BARS
+from tapereader.prices.closures import STALE_BARS
 
 
 def cash(market: Market) -> np.ndarray:

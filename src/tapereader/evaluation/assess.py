@@ -179,7 +179,7 @@ class _Scores:
         return {
             "delayed": self.measure(self.market.simulate(stress.delayed(decisions))),
             "disguise": stress.disguise(account, self.simple),
-            "trades": self.curves.trades(decisions, account),
+            "trades": self.curves.trades(account),
             "weights": self.curves.weights(account),
         }
 

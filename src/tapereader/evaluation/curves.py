@@ -6,9 +6,7 @@ import numpy as np
 
 from tapereader.evaluation.metrics import LARGEST_WEALTH
 from tapereader.evaluation.results import Trades, Weights
-from tapereader.market import ledger
 from tapereader.market.market import Market
-from tapereader.market.ops import NUMPY
 from tapereader.market.simulate import Account
 
 MAX_POINTS = 800
@@ -49,13 +47,10 @@ class Curves:
     def closes(self, symbol: str) -> np.ndarray:
         return significant(self.marks[self.points, self.market.panel.symbols.index(symbol)])
 
-    def trades(self, decisions: np.ndarray, account: Account) -> Trades:
+    def trades(self, account: Account) -> Trades:
         market = self.market
         tape = market.tape.at(slice(market.test.start, None))
-        keep = np.isnan(decisions).all(axis=1, keepdims=True)
-        targets = np.nan_to_num(decisions)
-        step = ledger.step(NUMPY, account.weights, targets, keep, tape, market.rules.cost)
-        changes = step.trade.changes * (account.turnover > 0)[:, None]
+        changes = account.changes
         asset = int(np.abs(changes).sum(axis=0).round(9).argmax())
         sizes = changes[:, asset].round(4)
         traded = np.flatnonzero(np.abs(sizes) >= SMALLEST_TRADE)

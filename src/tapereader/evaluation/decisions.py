@@ -18,10 +18,11 @@ from pyarrow.csv import WriteOptions, write_csv
 from tapereader.errors import TapereaderError, about, suggest
 from tapereader.params.sources import Spelling
 from tapereader.prices.columns import field_of
-from tapereader.prices.dates import in_coarsest_unit, parse_clock, parse_dates
+from tapereader.prices.dates import in_coarsest_unit
 from tapereader.prices.findings import Finding, Findings, moment
 from tapereader.prices.numbers import as_text, matches, parse_numbers
 from tapereader.prices.tables import Table, frame_table, read_table
+from tapereader.prices.times import Times, table_times
 from tapereader.spreadsheet import escape, unescape
 from tapereader.storage import replacing
 
@@ -30,6 +31,7 @@ DECIMALS = 12
 ROUNDING = 0.005
 """How far over 1 a row may sum and still be taken as rounded, not as leverage."""
 _PLAIN_HEADINGS = ("weight", "weights", "position", "target", "signal")
+_TOTALS = ("total", "sum")
 _TIME_FIELDS = ("timestamp", "time")
 _UNNAMED = re.compile(r"|index|Unnamed: \d+")
 _LAYOUT = "Give a column of timestamps, then a column for each symbol."
@@ -41,7 +43,11 @@ def write_decisions(
     path: Path, timestamps: pd.DatetimeIndex, symbols: Sequence[str], weights: np.ndarray
 ) -> None:
     rounded = np.asarray(weights, float).round(DECIMALS) + 0.0  # Adding zero turns -0 into 0.
-    columns = [in_coarsest_unit(timestamps.to_numpy()).astype(str), *rounded.T]
+    times = in_coarsest_unit(timestamps.tz_localize(None).to_numpy())
+    columns = [
+        np.datetime_as_string(times, timezone="UTC" if timestamps.tz else "naive"),
+        *rounded.T,
+    ]
     table = pa.table({str(k): pa.array(v, from_pandas=True) for k, v in enumerate(columns)})
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(["timestamp", *map(escape, symbols)])
@@ -54,11 +60,15 @@ def read_weights(
     symbols: Sequence[str],
     spelling: Spelling | None = None,
     on_findings: Callable[[Findings], None] = lambda findings: None,
+    dating: Callable[[Times], np.ndarray] = lambda times: times.wall,
 ) -> pd.DataFrame:
-    """Checked weights by timestamp, oldest first, for those of `symbols` that `source` names."""
+    """Checked weights, oldest first, for those of `symbols` that `source` names.
+
+    `dating` gives the rows their timestamps, from the times as they are written.
+    """
     spelling = spelling or Spelling()
     table = _table_of(source, symbols, spelling)
-    numbers = _as_numbers(table, symbols, spelling)
+    numbers = _as_numbers(table, symbols, spelling, dating)
     empty = numbers.isna()
     if (partial := empty.any(axis=1) & ~empty.all(axis=1)).any():
         message = "an empty cell beside other weights is read as 0, here and in any later row."
@@ -83,7 +93,9 @@ def _table_of(source: Weights, symbols: Sequence[str], spelling: Spelling) -> Ta
     return read_table(Path(source), spelling.encoding, known)
 
 
-def _as_numbers(table: Table, symbols: Sequence[str], spelling: Spelling) -> pd.DataFrame:
+def _as_numbers(
+    table: Table, symbols: Sequence[str], spelling: Spelling, dating: Callable[[Times], np.ndarray]
+) -> pd.DataFrame:
     """The table's numbers under their headings, by timestamp."""
     cells, header = table.cells, table.header
     if not header or cells.empty:
@@ -94,17 +106,21 @@ def _as_numbers(table: Table, symbols: Sequence[str], spelling: Spelling) -> pd.
     # Unless told not to, pandas and R write row numbers first, under no heading.
     unnamed = [at for at, heading in enumerate(header) if _UNNAMED.fullmatch(heading)]
     skipped = [at for at in unnamed if at == 0 or not matches(as_text(cells[at]), r"\S").any()]
+    others = [at for at, heading in enumerate(header) if heading.casefold() not in names]
+    skipped += [at for at in others if _is_no_weight(header[at], cells[at])]
     positions = [at for at in range(len(header)) if at not in (date, *clock, *skipped)]
     if not positions:
         raise TapereaderError(f"{table.name} has no column of weights. {_LAYOUT}")
 
-    times = parse_dates(cells[date], table.name, spelling.date_format).wall
-    if clock:
-        times = times.astype("datetime64[D]") + parse_clock(cells[clock[0]])
+    times = table_times(table, date, next(iter(clock), None), spelling.date_format)
     columns = [cells[at] for at in positions]
     values = np.column_stack(parse_numbers(columns, table.name, spelling.decimal, table.separator))
+    undated = np.isnat(times.wall)
     blank = ~matches(as_text(cells[date]), r"\S") & np.isnan(values).all(axis=1)
-    faults = np.column_stack([np.isnat(times) & ~blank, np.isinf(values)])
+    # A spreadsheet's totals follow the last date, under a word.
+    at_foot = np.logical_and.accumulate(undated[::-1])[::-1] & ~undated.all()
+    kept = ~blank & ~(at_foot & matches(as_text(cells[date]), r"^\D*\pL\D*$"))
+    faults = np.column_stack([undated, np.isinf(values)]) & kept[:, None]
     if faults.any():
         row, column = divmod(int(faults.argmax()), faults.shape[1])
         at, kind = [date, *positions][column], "weight" if column else "date"
@@ -112,7 +128,19 @@ def _as_numbers(table: Table, symbols: Sequence[str], spelling: Spelling) -> pd.
             f"{table.name}, row {cells.index[row]}, column '{header[at]}': "
             f"'{str(cells.iat[row, at])[:40]}' is not a {kind}. {_LAYOUT}"
         )
-    return pd.DataFrame(values, times, [header[at] for at in positions])[~blank]
+    with about(table.name):
+        timestamps = dating(Times(times.wall[kept], times.offset[kept]))
+    return pd.DataFrame(values[kept], timestamps, [header[at] for at in positions])
+
+
+def _is_no_weight(heading: str, column: pd.Series) -> bool:
+    """Whether a column that names no symbol holds notes, totals or the dates' offsets."""
+    if heading.casefold() in _TOTALS or field_of(heading) == "utc_offset":
+        return True
+    if heading.casefold() in _PLAIN_HEADINGS or column.dtype.kind in "fiub":
+        return False
+    text = as_text(column)
+    return bool(matches(text, r"\pL").any()) and not matches(text, r"^\PL*\d\PL*$").any()
 
 
 def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:

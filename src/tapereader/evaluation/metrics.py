@@ -44,6 +44,7 @@ def measure(account: Account, market: Market, benchmark: Account) -> dict[str, f
         "final_wealth": money(growth),
         **{name: rounded(value) for name, value in figures.items()},
         "costs_paid": money(account.costs.sum()),
+        "lapsed_orders": int(account.lapsed.sum()),
     }
 
 
@@ -67,6 +68,8 @@ def excess_returns(wealth: np.ndarray, cash: np.ndarray) -> np.ndarray:
 
 
 def sharpe(excess: np.ndarray, per_year: float) -> float:
+    if len(excess) < 2:  # One return has no deviation to divide by.
+        return 0.0
     return ratio(_mean(excess) * math.sqrt(per_year), deviation(excess))
 
 

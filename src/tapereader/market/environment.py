@@ -51,7 +51,7 @@ class MarketEnv(gym.Env):
     def decisions(self) -> pd.DataFrame:
         """This episode's target weights, as `tapereader.backtest(weights=...)` takes them."""
         weights = np.reshape(self._orders, (len(self._orders), len(self.symbols)))
-        timestamps = self.market.panel.timestamps[self._first : self._first + len(weights)]
+        timestamps = self.market.panel.dating[self._first : self._first + len(weights)]
         return pd.DataFrame(weights, timestamps, list(self.symbols))
 
     def reset(

@@ -11,6 +11,7 @@ from tapereader.features.folds import Fold, make_folds
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.simulate import Account, simulate
 from tapereader.market.tape import Tape, make_tape
+from tapereader.market.tripwire import refuse_leaks
 from tapereader.params.markets import FeatureParams, Rules, SplitParams
 from tapereader.prices.panel import Panel
 
@@ -40,6 +41,7 @@ class Market:
         if channels is None:
             channels = compute_channels(panel, features)
         folds = make_folds(panel.timestamps, channels, features, split)
+        refuse_leaks(panel[: folds[0].test_start], rules, features)
         return cls(panel, rules, features, channels, folds)
 
     @classmethod

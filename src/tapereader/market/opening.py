@@ -9,6 +9,7 @@ import pandas as pd
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.market.market import Market
+from tapereader.market.tripwire import refuse_leaks
 from tapereader.params.base import Date, Settings
 from tapereader.params.markets import FeatureParams, Rules
 from tapereader.params.sources import SourceParams
@@ -53,4 +54,6 @@ def open_market(
     if len(panel) - first < 2:
         since = f" from {start} on; they end at {panel.timestamps[-1]}" if start else ""
         raise TapereaderError(f"Trading takes two bars, and the prices have fewer{since}.")
-    return Market.untrained(panel, rules, features, first)
+    market = Market.untrained(panel, rules, features, first)
+    refuse_leaks(panel, rules, features)
+    return market

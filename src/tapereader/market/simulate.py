@@ -8,6 +8,9 @@ from tapereader.market import ledger
 from tapereader.market.ops import NUMPY
 from tapereader.market.tape import Tape
 
+NEGLIGIBLE = 1e-9
+"""A trade of less than this share of wealth is rounding error."""
+
 
 class Account(NamedTuple):
     """One row for each bar's close, starting in cash with wealth 1."""
@@ -19,6 +22,10 @@ class Account(NamedTuple):
     """Value bought and sold on that bar's decision, as a share of wealth."""
     costs: np.ndarray
     """Paid on that bar's decision, in units of the starting wealth."""
+    changes: np.ndarray
+    """(bars, assets) bought (+) or sold (-) on that bar's decision, as a share of wealth."""
+    lapsed: np.ndarray
+    """How many assets' orders a halt or a price limit turned away."""
 
 
 def simulate(decisions: np.ndarray, tape: Tape, cost: float) -> Account:
@@ -26,19 +33,55 @@ def simulate(decisions: np.ndarray, tape: Tape, cost: float) -> Account:
 
     The tape starts at the first decision's bar. The last decision is not acted on.
     """
-    bars = len(decisions)
-    tape = tape.at(slice(bars))
-    keep = np.isnan(decisions).all(axis=1, keepdims=True)
-    keep[-1] = True
-    targets = np.nan_to_num(decisions)
+    tape = tape.at(slice(len(decisions)))
+    targets, keep = _standing_orders(decisions, tape)
     held = _holdings(targets, keep, tape, cost)
+    held_at_fill, first_leg = ledger.drift(NUMPY, held, tape.to_fill)
+    keep = _spending_proceeds(held_at_fill, targets, keep)
     step = ledger.step(NUMPY, held, targets, keep, tape, cost)
     wealth = np.cumprod(np.append(1.0, step.growth[:-1]))
-    at_fill = wealth * ledger.drift(NUMPY, held, tape.to_fill)[1][:, 0]
-    turnover = np.abs(step.trade.changes).sum(axis=1) * (at_fill > 0)
-    costs = at_fill * (1 - step.trade.remainder[:, 0])
-    turnover[-1] = costs[-1] = 0
-    return Account(wealth, held * (wealth > 0)[:, None], turnover, costs)
+    at_fill = wealth * first_leg[:, 0]
+    trades = at_fill > 0
+    trades[-1] = False
+    changes = step.trade.changes * trades[:, None]
+    costs = at_fill * (1 - step.trade.remainder[:, 0]) * trades
+    lapsed = _lapsed(targets - held_at_fill, changes, keep, tape) * trades
+    weights = held * (wealth > 0)[:, None]
+    return Account(wealth, weights, np.abs(changes).sum(axis=1), costs, changes, lapsed)
+
+
+def _standing_orders(decisions: np.ndarray, tape: Tape) -> tuple[np.ndarray, np.ndarray]:
+    """Each bar's targets, and what is not traded toward them: all assets, or each on its own.
+
+    An order for an asset whose exchange is closed stands until it opens, or another replaces it.
+    """
+    keep = np.isnan(decisions).all(axis=1, keepdims=True)
+    targets = np.nan_to_num(decisions)
+    if tape.closed is not None and keep.any():
+        bars = np.arange(len(decisions))[:, None]
+        placed = np.maximum.accumulate(np.where(keep, -1, bars))
+        last_open = np.maximum.accumulate(np.where(tape.closed, -1, bars))
+        waited = placed > np.vstack([np.full_like(last_open[:1], -1), last_open[:-1]])
+        targets, keep = targets[np.maximum(placed[:, 0], 0)], keep & ~(waited & ~tape.closed)
+    keep[-1] = True
+    return targets, keep
+
+
+def _spending_proceeds(held: np.ndarray, targets: np.ndarray, keep: np.ndarray) -> np.ndarray:
+    """When a sale that waited goes through, so do the purchases that it was to pay for."""
+    if keep.shape[1] == 1:
+        return keep
+    sells = (~keep & (targets < held - NEGLIGIBLE)).any(axis=1, keepdims=True)
+    return keep & ~(sells & (targets > held))
+
+
+def _lapsed(wanted: np.ndarray, changes: np.ndarray, keep: np.ndarray, tape: Tape) -> np.ndarray:
+    if tape.no_buy is None:
+        return np.zeros(len(wanted), int)
+    barred = (tape.no_buy & (wanted > NEGLIGIBLE)) | (tape.no_sell & (wanted < -NEGLIGIBLE))
+    if tape.closed is not None:
+        barred &= ~tape.closed
+    return (barred & ~keep & (np.abs(changes) < NEGLIGIBLE)).sum(axis=1)
 
 
 def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape, cost: float) -> np.ndarray:
@@ -47,7 +90,7 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape, cost: float) ->
     Between trades they only drift, and a free trade ends at its target whatever came before. So
     all trades are settled at once, and only those that follow a locked one are settled in turn.
     """
-    is_event = ~keep[:, 0]
+    is_event = np.asarray(~keep.all(axis=1))
     is_event[0] = True
     if tape.ended is not None:
         is_event[1:] |= (tape.ended[1:] & ~tape.ended[:-1]).any(axis=1)
@@ -58,7 +101,8 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape, cost: float) ->
     def settle(which: np.ndarray, held: np.ndarray) -> np.ndarray:
         bars = events[which]
         at_fill = ledger.drift(NUMPY, held, tape.to_fill[bars])[0]
-        return ledger.trade(NUMPY, at_fill, targets[bars], keep[bars], tape.at(bars), cost).weights
+        kept = _spending_proceeds(at_fill, targets[bars], keep[bars])
+        return ledger.trade(NUMPY, at_fill, targets[bars], kept, tape.at(bars), cost).weights
 
     def drifted(weights: np.ndarray, bars: np.ndarray) -> np.ndarray:
         growth = since_fill.at(bars)

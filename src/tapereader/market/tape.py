@@ -8,7 +8,8 @@ import pandas as pd
 
 from tapereader.market.ops import Array
 from tapereader.params.markets import Rules
-from tapereader.prices.panel import YEAR, Panel
+from tapereader.prices.intervals import YEAR, trading_days
+from tapereader.prices.panel import Panel
 
 LIMIT_TOLERANCE = 0.002
 """Exchanges round limit prices to a tick, so a move this near the limit is at it."""
@@ -33,6 +34,8 @@ class Tape(NamedTuple):
     no_sell: Array = None
     ended: Array = None
     """The asset has no later bar, so it is sold at its last price."""
+    closed: Array = None
+    """Its exchange is shut, so an order waits. Under any other ban the order lapses."""
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         return type(self)(*(None if values is None else function(values) for values in self))
@@ -48,16 +51,16 @@ class Tape(NamedTuple):
 def make_tape(panel: Panel, rules: Rules) -> Tape:
     lag = 0 if rules.fill == "close" else 1
     price = panel.price(rules.fill.removeprefix("next_"))
-    no_buy = no_sell = ~panel.quoted
+    no_buy = no_sell = ~panel.traded
     if rules.price_limit:
         move = price / _previous_day_close(panel) - 1
         no_buy = no_buy | (move >= rules.price_limit - LIMIT_TOLERANCE)
         no_sell = no_sell | (move <= LIMIT_TOLERANCE - rules.price_limit)
     at_fill = slice(lag, len(panel) - 1 + lag)
     fill = np.where(panel.quoted[at_fill], price[at_fill], panel.marks[:-1])
-    years = (np.diff(panel.timestamps) / YEAR.to_timedelta64())[:, None]
+    years = (np.diff(panel.instants) / YEAR.to_timedelta64())[:, None]
     quoted_later = np.logical_or.accumulate(panel.quoted[:0:-1], axis=0)[::-1]
-    ended = ~quoted_later & ~np.isnan(panel.marks[:-1])
+    ended = ~quoted_later & ~np.isnan(panel.marks[:-1]) & panel.delisted
     restricted = (no_buy | no_sell).any()
     return Tape(
         to_fill=_standing_still(np.nan_to_num(fill / panel.marks[:-1], nan=1.0), 1),
@@ -67,6 +70,7 @@ def make_tape(panel: Panel, rules: Rules) -> Tape:
         no_buy=_standing_still(no_buy[at_fill], True) if restricted else None,
         no_sell=_standing_still(no_sell[at_fill], True) if restricted else None,
         ended=_standing_still(ended, False) if ended.any() else None,
+        closed=_standing_still(panel.closed[at_fill], False) if panel.closed.any() else None,
     )
 
 
@@ -75,5 +79,5 @@ def _standing_still(rows: np.ndarray, last: float) -> np.ndarray:
 
 
 def _previous_day_close(panel: Panel) -> np.ndarray:
-    days = panel.timestamps.normalize()
+    days = trading_days(panel.instants)
     return pd.DataFrame(panel.marks).groupby(days).last().shift().loc[days].to_numpy()

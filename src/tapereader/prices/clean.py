@@ -7,8 +7,9 @@ from tapereader.params.sources import SourceParams
 from tapereader.prices import limits, repair
 from tapereader.prices.adjust import adjust
 from tapereader.prices.bars import VALUES, as_bars
-from tapereader.prices.clock import check_one_interval, on_one_clock, within_dates
+from tapereader.prices.clock import on_one_clock, within_dates
 from tapereader.prices.findings import Findings, PricesRefused, Severity
+from tapereader.prices.intervals import check_one_interval
 from tapereader.prices.moves import check_moves, on_days
 from tapereader.prices.notices import give_notices
 from tapereader.prices.schema import LARGEST, SMALLEST, check_schema
@@ -28,7 +29,8 @@ def clean(
     """
     findings = Findings()
     quotes = quotes.assign(**{name: np.nan for name in VALUES if name not in quotes})
-    quotes = within_dates(on_one_clock(quotes, settings, findings), settings, findings)
+    quotes, clock = on_one_clock(quotes, settings, findings)
+    quotes = within_dates(quotes, settings, findings)
     quotes = repair.put_in_order(repair.drop_unusable(quotes, findings), findings)
     quotes = check_schema(quotes, findings)
     _check_size(quotes, settings, min_bars, findings)
@@ -52,9 +54,9 @@ def clean(
             raise PricesRefused(findings)
         check_moves(bars, findings, doubt, stated=settings.adjusted)
         bars = repair.widen_range(bars, changes, doubt)
-        give_notices(bars, settings, findings, price_limit)
+        give_notices(bars, clock, findings, price_limit)
     findings.raise_if_fatal()
-    return as_bars(written if raw else bars, settings), findings
+    return as_bars(written if raw else bars, settings, clock), findings
 
 
 def _check_size(

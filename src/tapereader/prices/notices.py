@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tapereader.params.sources import SourceParams
 from tapereader.prices.findings import Findings, moment
+from tapereader.prices.panel import Clock, Panel
 from tapereader.prices.sessions import INTRADAY, day_starts, previous_close, steps, symbol_starts
 
 LONG_WEEKEND = pd.Timedelta(days=5)
@@ -13,14 +13,14 @@ LIMIT_ROUNDING = 0.005
 
 
 def give_notices(
-    bars: pd.DataFrame, settings: SourceParams, findings: Findings, price_limit: float | None
+    bars: pd.DataFrame, clock: Clock, findings: Findings, price_limit: float | None
 ) -> None:
     """Look over bars sorted by symbol and time. Nothing is changed."""
     first = symbol_starts(bars)
     _gaps(bars, findings)
     _frozen(bars, first, findings)
     if first.sum() > 1:
-        _histories(bars, first, findings)
+        _histories(bars, first, clock, findings)
     if price_limit:
         _limit_breaches(bars, price_limit, findings)
 
@@ -64,15 +64,26 @@ def _frozen(bars: pd.DataFrame, first: np.ndarray, findings: Findings) -> None:
     )
 
 
-def _histories(bars: pd.DataFrame, first: np.ndarray, findings: Findings) -> None:
-    place, calendar = pd.factorize(bars["timestamp"], sort=True)
+def _histories(bars: pd.DataFrame, first: np.ndarray, clock: Clock, findings: Findings) -> None:
+    """Listings, halts and delistings. An exchange that is only closed is no news."""
+    times = bars["timestamp"] - bars["utc_offset"] if "utc_offset" in bars else bars["timestamp"]
+    place, calendar = pd.factorize(times, sort=True)
+    asset, symbols = first.cumsum() - 1, tuple(bars["symbol"][first])
+    if len(bars) == len(calendar) * len(symbols):
+        return
+    close = np.full((len(calendar), len(symbols)), np.nan)
+    close[place, asset] = 1
+    columns = {"close": close, "volume": close}
+    panel = Panel(calendar, symbols, columns, calendar if "utc_offset" in bars else None, clock)
+
     late = bars[first & (place > 0)]
     message = "a late listing: its prices start here, and it cannot be held before."
     findings.flag("warning", "late_listing", late, message)
-    ended = bars[np.roll(first, -1) & (place < len(calendar) - 1)]
+    ended = bars[np.roll(first, -1) & panel.delisted[asset]]
     message = "a delisting or an old file: its prices end here, and it is sold at this close."
     findings.flag("warning", "delisting", ended, message)
-    missed = np.where(first, 0, np.diff(place, prepend=0) - 1)
+    halted = (~panel.quoted & ~panel.closed).cumsum(axis=0, dtype=np.int32)[place, asset]
+    missed = np.where(first, 0, np.diff(halted, prepend=0))
     findings.flag(
         "warning",
         "halt",

@@ -2,15 +2,33 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from tapereader.prices import closures, intervals
+from tapereader.prices.exchanges import exchange_of
+
 PRICES = ("open", "high", "low", "close")
-STALE_BARS = 10
-"""An asset unquoted for this long is left out until it returns. Holidays are shorter."""
-YEAR = pd.Timedelta(days=365.25)
+CLOCK = "tapereader.clock"
+"""The key of a `Clock` in the `attrs` of bars."""
+
+
+class Clock(NamedTuple):
+    """What is known of a market's time beyond its timestamps."""
+
+    exchange: str | dict[str, str] | None = None
+    by_vendor: bool = False
+    converted: bool = False
+    """The timestamps were put in UTC, so they no longer read as the files do."""
+    wall_leads: tuple[int, ...] = (0,)
+    """Seconds from the start of a daily bar's date to its stamp as written. The eve is negative."""
+    utc_leads: tuple[int, ...] = ()
+    """The same in UTC, where they had offsets: first to the files' midnights, then to the stamps."""
+
+    def exchange_of(self, symbol: str) -> str | None:
+        return exchange_of(symbol, self.exchange, self.by_vendor)
 
 
 @dataclass(frozen=True)
@@ -21,24 +39,35 @@ class Panel:
     symbols: tuple[str, ...]
     columns: dict[str, np.ndarray] = field(repr=False)
     """open, high, low, close, volume, and any columns of the user's own."""
+    utc: pd.DatetimeIndex | None = field(default=None, repr=False)
+    """The timestamps in UTC, for intraday bars whose zone is known."""
+    clock: Clock = field(default_factory=Clock)
 
     @classmethod
     def from_bars(cls, bars: pd.DataFrame) -> Self:
         """Pivot checked bars. Symbols are sorted, so their order never changes a result."""
         row, timestamps = pd.factorize(bars["timestamp"], sort=True)
+        timestamps = pd.DatetimeIndex(timestamps, name="timestamp")
         column, symbols = pd.factorize(bars["symbol"].astype(str), sort=True)
         columns = {}
-        for name in bars.columns.drop(["timestamp", "symbol"]):
+        for name in bars.columns.drop(["timestamp", "symbol", "utc_offset"], errors="ignore"):
             columns[name] = np.full((len(timestamps), len(symbols)), np.nan)
             columns[name][row, column] = bars[name].to_numpy(float)
-        return cls(pd.DatetimeIndex(timestamps, name="timestamp"), tuple(symbols), columns)
+        clock = dict(bars.attrs.get(CLOCK, {}))
+        utc = timestamps if clock.pop("in_utc", False) else None
+        if "utc_offset" in bars:
+            minutes = np.zeros(len(timestamps), "timedelta64[m]")
+            minutes[row] = bars["utc_offset"].to_numpy()
+            utc = timestamps - minutes
+        return cls(timestamps, tuple(symbols), columns, utc, Clock(**clock))
 
     def __len__(self) -> int:
         return len(self.timestamps)
 
     def __getitem__(self, bars: slice) -> Self:
         columns = {name: values[bars] for name, values in self.columns.items()}
-        return replace(self, timestamps=self.timestamps[bars], columns=columns)
+        utc = None if self.utc is None else self.utc[bars]
+        return replace(self, timestamps=self.timestamps[bars], columns=columns, utc=utc)
 
     def price(self, name: str) -> np.ndarray:
         """One of the four prices, or their `average`."""
@@ -47,35 +76,67 @@ class Panel:
         open_, high, low, close = (self.columns[price] for price in PRICES)
         return ((open_ + close) + (high + low)) / 4
 
+    @property
+    def instants(self) -> pd.DatetimeIndex:
+        """Times on a clock that never changes: the one to measure with."""
+        return self.timestamps if self.utc is None else self.utc
+
+    @property
+    def dating(self) -> pd.DatetimeIndex:
+        """Timestamps to date decisions with. They say that they are in UTC if the files are not."""
+        return self.timestamps.tz_localize("UTC") if self.clock.converted else self.timestamps
+
+    @cached_property
+    def exchanges(self) -> tuple[str | None, ...]:
+        return tuple(map(self.clock.exchange_of, self.symbols))
+
     @cached_property
     def quoted(self) -> np.ndarray:
         return ~np.isnan(self.columns["close"])
 
     @cached_property
+    def traded(self) -> np.ndarray:
+        """Quoted, and not just the last close repeated with no volume, as for a suspended share."""
+        volume = self.columns["volume"]
+        if not (volume == 0).any():
+            return self.quoted
+        before = np.roll(self.marks, 1, axis=0)
+        flat = (self.columns["high"] == self.columns["low"]) & np.isclose(
+            self.marks, before, 1e-9, 0
+        )
+        return self.quoted & ~(flat & (volume == 0) & np.logical_or.accumulate(volume > 0))
+
+    @cached_property
     def listed(self) -> np.ndarray:
-        """Quoted lately. At the time, a delisting looks like any long halt."""
-        bars = np.arange(len(self))[:, None]
-        return bars - np.maximum.accumulate(np.where(self.quoted, bars, -STALE_BARS)) < STALE_BARS
+        return closures.listed(self.quoted, self.instants)
+
+    @cached_property
+    def closed(self) -> np.ndarray:
+        """The asset did not trade because its exchange was shut. Otherwise it was halted."""
+        idle = self.listed & ~self.traded
+        if not idle.any():
+            return idle
+        return closures.closed(
+            self.quoted, idle, self.instants, self.exchanges, self.utc is not None
+        )
+
+    @cached_property
+    def delisted(self) -> np.ndarray:
+        """For each asset. Only later bars tell this from a halt."""
+        if self.quoted[-1].all():
+            return ~self.quoted[-1]
+        return closures.delisted(self.quoted, self.listed, self.closed)
 
     @cached_property
     def marks(self) -> np.ndarray:
         """The latest close at each bar: carried over gaps, and NaN before a listing."""
         return carry_forward(self.columns["close"])
 
-    @property
+    @cached_property
     def bars_per_year(self) -> float:
-        """The data's own rate of bars, closed hours included."""
-        days = self.timestamps.normalize().unique()
-        span = self.timestamps[-1] - self.timestamps[0]
-        if len(days) == len(self):
-            return (len(self) - 1) / (span / YEAR)
-        # A few days of intraday bars may span no night or weekend, so count sessions instead.
-        if len(days) > 60:
-            days_per_year = (len(days) - 1) / ((days[-1] - days[0]) / YEAR)
-        else:
-            days_per_year = 365.25 if (days.day_of_week == 5).any() else 252
-        return len(self) / len(days) * days_per_year
+        exchange = self.exchanges[0] if len(set(self.exchanges)) == 1 else None
+        return intervals.bars_per_year(self.instants, exchange)
 
 
 def carry_forward(values: np.ndarray) -> np.ndarray:
-    return pd.DataFrame(values).ffill().to_numpy()
+    return pd.DataFrame(values).ffill().to_numpy() if np.isnan(values).any() else values

@@ -7,6 +7,7 @@ late, or about old prices, earns nothing from a move that was already known.
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,15 @@ from tapereader.baselines import registry
 from tapereader.evaluation.metrics import measure
 from tapereader.market.market import Market
 from tapereader.params.markets import Rules
+from tapereader.prices.exchanges import zone_of
 from tapereader.prices.findings import moment
+from tapereader.prices.intervals import DAY
 from tapereader.prices.panel import Panel
 from tapereader.signals.log import Entry
 from tapereader.signals.records import Forward, ForwardScore
-from tapereader.signals.timing import DAY, beginnings, spacing
+from tapereader.signals.timing import beginnings, calendars, openings, spacing
+
+EARLIEST_MIDNIGHT = pd.Timedelta(hours=14)
 
 
 @dataclass
@@ -30,17 +35,52 @@ class _Follower:
     late: int = 0
 
 
+class _Beginnings:
+    """When a market's bars began, by every clock that says. The earliest counts."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.panel, self.is_daily = panel, spacing(panel.instants) >= DAY
+        self.times = beginnings(panel.instants)
+
+    def by(self, entry: Entry) -> int:
+        """How many bars had begun when the entry was published."""
+        panel, published = self.panel, pd.Timestamp(entry.published)
+        wall, utc = published.tz_localize(None), published.tz_convert(None)
+        if panel.utc is not None:
+            return _count(self.times, utc)
+        if not self.is_daily:
+            zones = map(zone_of, filter(None, set(panel.exchanges)))
+            clocks = [wall, *(published.tz_convert(zone).tz_localize(None) for zone in zones)]
+            return _count(self.times, max(clocks))
+        opens = pd.Timedelta(hours=entry.opens.hour, minutes=entry.opens.minute)
+        by_schedule = _count(self.times, wall - opens)
+        if self.sessions is None:
+            return by_schedule
+        is_settled = None not in panel.exchanges and not opens
+        return max(_count(self.sessions, utc), 0 if is_settled else by_schedule)
+
+    @cached_property
+    def sessions(self) -> pd.DatetimeIndex | None:
+        if not (codes := calendars(self.panel)):
+            return None
+        # A bar on a day that no calendar has is taken to begin with that day's first hour anywhere.
+        opens = openings(self.times, codes).to_numpy()
+        opens = np.where(np.isnat(opens), self.times - EARLIEST_MIDNIGHT, opens)
+        return pd.DatetimeIndex(np.minimum.accumulate(opens[::-1])[::-1])
+
+
+def _count(beginnings: pd.DatetimeIndex, until: pd.Timestamp) -> int:
+    return int(beginnings.searchsorted(until, side="right"))
+
+
 def score_log(entries: Iterable[Entry], panel: Panel, rules: Rules) -> Forward:
     """`entries` are in order of publication."""
-    times, begins = panel.timestamps, beginnings(panel.timestamps)
+    times, begun = panel.timestamps, _Beginnings(panel)
     followers: dict[str, _Follower] = defaultdict(_Follower)
-    unscorable, known, is_daily = 0, set(panel.symbols), spacing(times) >= DAY
+    unscorable, known = 0, set(panel.symbols)
     for entry in entries:
-        published = pd.Timestamp(entry.published.replace(tzinfo=None))
-        if is_daily:
-            published -= pd.Timedelta(hours=entry.opens.hour, minutes=entry.opens.minute)
         own_fill = int(times.searchsorted(pd.Timestamp(entry.as_of), side="right"))
-        fill = max(own_fill, int(begins.searchsorted(published, side="right")))
+        fill = max(own_fill, begun.by(entry))
         if not 0 < fill < len(times):
             continue
         for name, signal in entry.signals.items():

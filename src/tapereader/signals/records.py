@@ -50,7 +50,7 @@ class MarketSignals(Record):
     as_of: str
     """The last bar, at whose close the decisions were made."""
     expires: dt.datetime
-    """When the bar after it should be over, in the prices' own time."""
+    """When the bar after it should be over. With no zone, by the clock of the schedule."""
     closes: dict[str, float]
     """The latest close of each symbol."""
     unquoted: list[str]
@@ -95,11 +95,13 @@ def staleness(market: MarketSignals, now: dt.datetime) -> str | None:
     """Why these signals are not for the coming bar, if they are not. `now` is the exchange's."""
     if market.simulated:
         return "These prices are simulated. There is nothing to trade."
-    if now.replace(tzinfo=None) < market.expires:
+    if (now if market.expires.tzinfo else now.replace(tzinfo=None)) < market.expires:
         return None
     days = (now.date() - dt.date.fromisoformat(market.as_of[:10])).days
     age = {0: "earlier today", 1: "yesterday"}.get(days, f"{days:,} days ago")
-    mend = "Unless the exchange has been shut since, get new prices and run `tapereader refresh`."
+    mend = "Get new prices and run `tapereader refresh`."
+    if not market.expires.tzinfo:
+        mend += " If it was a holiday, name the market's `exchange`."
     if not market.live:
         mend = "This market's source, or its `end`, gives no later bars."
     return f"Stale: the last bar is {market.as_of}, {age}. {mend}"

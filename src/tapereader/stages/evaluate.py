@@ -35,7 +35,7 @@ def _trade(item: str, settings: MarketParams, models: dict[str, Model]) -> Resul
     names = dict.fromkeys([registry.passive(market), *chosen])
     baselines = {name: registry.decide(name, market) for name in names}
     entrants = {name: _enter(model, market) for name, model in models.items()}
-    timestamps = market.panel.timestamps[market.test.start :]
+    timestamps = market.panel.dating[market.test.start :]
     for name, weights in (baselines | {n: one.decisions for n, one in entrants.items()}).items():
         path = paths.decisions(item) / f"{name}.csv"
         write_decisions(path, timestamps, market.panel.symbols, weights)

@@ -23,6 +23,7 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "costs_paid": ("Costs paid", money),
     "alpha": ("Alpha", percent),
     "beta": ("Beta", number),
+    "lapsed_orders": ("Lapsed orders", lambda count: f"{count:,.0f}"),
 }
 
 

@@ -1,0 +1,84 @@
+"""A table of weights set against a market's bars, by the instants that both are dated with."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from tapereader.errors import TapereaderError
+from tapereader.market.market import Market
+from tapereader.prices.clock import offsets_in, seen_from
+from tapereader.prices.findings import moment
+from tapereader.prices.intervals import is_intraday
+from tapereader.prices.panel import Panel
+from tapereader.prices.session_dates import dates_like
+from tapereader.prices.times import Times
+
+_GIVE_ZONE = "as --timezone America/New_York, or timezone='America/New_York' in Python."
+
+
+def on_clock_of(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
+    """These times as the panel's `instants` have them. `timezone` is for any that lack one."""
+    wall, offsets = times
+    if not is_intraday(panel.instants):
+        return _on_dates_of(panel, timezone, times)
+    if timezone:
+        offsets = np.where(np.isnat(offsets), offsets_in(timezone, wall, None), offsets)
+    silent = np.isnat(offsets)
+    if panel.utc is None:
+        if not silent.all():
+            raise TapereaderError(
+                f"its times have a time zone and the prices' have none. Give theirs, {_GIVE_ZONE}"
+            )
+        return wall
+    if silent.any() and panel.clock.converted:
+        raise TapereaderError(
+            "its times have no time zone, and the prices' have several offsets. Give the zone of "
+            f"the weights, {_GIVE_ZONE}"
+        )
+    nearest = panel.timestamps.searchsorted(wall).clip(max=len(panel) - 1)
+    return wall - np.where(silent, (panel.timestamps - panel.utc).to_numpy()[nearest], offsets)
+
+
+def line_up(orders: pd.DataFrame, market: Market, cut_short: bool) -> tuple[Market, np.ndarray]:
+    """The market from the first order on, and a decision for each of its bars.
+
+    Assets that `orders` does not name are not held, and stay in the benchmark.
+    """
+    panel, times = market.panel, market.panel.instants
+    if cut_short:
+        orders = orders.loc[: times[-1]]
+    if len(strangers := orders.index.difference(times)):
+        zone = "" if panel.utc is None else " UTC"
+        raise TapereaderError(
+            f"The prices have no bar at {moment(strangers[0])}{zone}, where the weights have a row "
+            f"({len(strangers):,} such in all). The bars run from {moment(times[0])} to "
+            f"{moment(times[-1])}. Date each row by the bar at whose close it was decided."
+        )
+    first = int(times.searchsorted(max([times[market.test.start], *orders.index[:1]])))
+    if orders.empty or first + 1 >= len(times):
+        raise TapereaderError(f"Nothing to score: no weights precede {moment(times[-1])}, the end.")
+    several = orders.shape[1] > 1
+    if (several or not market.rules.shorts) and (short := (orders < 0).any(axis=1)).any():
+        reason = "portfolios are long-only" if several else "shorts are turned off"
+        raise TapereaderError(f"A weight at {moment(short.idxmax())} is negative, but {reason}.")
+    named = orders.reindex(times[first:]).to_numpy(copy=True)
+    # A late start opens with the latest order placed by then.
+    named[0] = orders.ffill().loc[: times[first]].iloc[-1]
+    decisions = np.repeat(0 * named[:, :1], len(panel.symbols), axis=1)
+    decisions[:, pd.Index(panel.symbols).get_indexer(orders.columns)] = named
+    return replace(market, start=first), decisions
+
+
+def _on_dates_of(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
+    """Daily bars are stamped at midnight, the open or the close. The date says which is meant."""
+    wall, offsets = times
+    zoned, clock = ~np.isnat(offsets), panel.clock
+    if timezone and not clock.utc_leads:
+        wall = np.where(zoned, seen_from(timezone, wall, offsets)[0], wall)
+    dates = dates_like(wall, clock.wall_leads)
+    if clock.utc_leads:
+        dates = np.where(zoned, dates_like(wall - offsets, clock.utc_leads), dates)
+    bars = panel.timestamps.normalize().searchsorted(dates).clip(max=len(panel) - 1)
+    stamps = panel.timestamps[bars]
+    return np.where(stamps.normalize() == dates, stamps, dates)

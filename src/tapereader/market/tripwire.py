@@ -1,0 +1,159 @@
+"""Stop when an input knows more of a coming return than any market would allow.
+
+Timestamps cannot show such a leak, so each input is correlated with the returns that could be
+traded on it. What an asset's own last returns explain is taken out first: those are fair to use.
+"""
+
+import json
+import shlex
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tapereader.errors import TapereaderError, suggest
+from tapereader.features.correlation import Scores, by_asset, by_pair
+from tapereader.market.overlap import FILL_LATER, overlap
+from tapereader.params.markets import FeatureParams, Rules
+from tapereader.prices.panel import Panel, carry_forward
+
+CLOSES, RANGE, VOLUME = "closes", "range", "volume"
+"""The names in `accept_leaks` of other assets' closes, a bar's high and low, and its volume."""
+LIMIT = 0.3
+"""The correlation past which an input is stopped. Stale closes reach 0.2 with no leak."""
+CLEAR_OF = 0.15
+"""It must also be too far above this for noise to have carried it there."""
+MORE_FOR_RANGE = 0.2
+"""Added to both for a bar's range, which reaches 0.3 on honest minute bars."""
+FALSE_ALARMS = 0.001
+"""The chance of such noise, in all of a market's correlations together."""
+OWN_RETURNS = 5
+PRICE_LAGS, COLUMN_LAGS = 3, 22
+HORIZONS = (5, 10, 20, 60)
+"""A column that leaks a long return says little of each bar in it, so sums are tried too."""
+FEWEST_BARS, MOST_BARS, MOST_PRICES = 2500, 20_000, 1_000_000
+"""The latest bars are read: as many as make this many prices, within these bounds."""
+
+
+class _Trial(NamedTuple):
+    """One input against one return. Arrays are (assets, assets), or (assets,) for own inputs."""
+
+    name: str
+    correlation: np.ndarray
+    samples: np.ndarray
+    lag: int
+    horizon: int = 1
+
+
+def refuse_leaks(panel: Panel, rules: Rules, features: FeatureParams) -> None:
+    names = [CLOSES, RANGE, VOLUME, *features.extra]
+    for name in (name for name in rules.accept_leaks if name not in names):
+        raise TapereaderError(
+            f"`accept_leaks` has '{name}', which is no input. {suggest(name, names)}"
+        )
+    if CLOSES not in rules.accept_leaks and (reason := overlap(panel, rules.fill)):
+        raise TapereaderError(f"A leak from the future: {reason} {_accepting(CLOSES)}")
+    panel = panel[-int(np.clip(MOST_PRICES // len(panel.symbols), FEWEST_BARS, MOST_BARS)) :]
+    with threadpool_limits(1):  # The products are small, and threads would wait on each other.
+        trials = list(_trials(panel, rules, features))
+    if not trials:
+        return
+    chance = FALSE_ALARMS / sum(trial.correlation.size for trial in trials)
+    margin = NormalDist().inv_cdf(1 - chance / 2)
+    excess = [_excess(trial, margin) for trial in trials]
+    worst = max(range(len(trials)), key=lambda at: excess[at].max())
+    if excess[worst].max() > 0:
+        place = np.unravel_index(excess[worst].argmax(), excess[worst].shape)
+        raise TapereaderError(_finding(trials[worst], place, panel, rules))
+
+
+def _trials(panel: Panel, rules: Rules, features: FeatureParams) -> Iterator[_Trial]:
+    inputs = [each for each in _own_inputs(panel, features) if each[0] not in rules.accept_leaks]
+    across = len(panel.symbols) > 1 and CLOSES not in rules.accept_leaks
+    if not (inputs or across) or len(panel) <= COLUMN_LAGS:
+        return
+    latest = Scores.of(_change(np.log(panel.marks), panel.quoted))
+    own_past = latest.lagged(OWN_RETURNS)
+    coming = _tradable_returns(panel, rules)
+    unexplained = Scores.of(coming).net_of(own_past)
+    for lag in range(PRICE_LAGS * across):
+        correlation, samples = by_pair(latest, unexplained, lag)
+        np.fill_diagonal(correlation, 0)
+        yield _Trial(CLOSES, correlation, samples, lag)
+    summed = {}
+    if any(name != RANGE for name, _ in inputs):
+        total = np.nancumsum(coming, axis=0)
+        sums = {bars: _ahead(total, bars - 1) - total + coming for bars in HORIZONS}
+        summed = {bars: Scores.of(each).net_of(own_past) for bars, each in sums.items()}
+    for name, values in inputs:
+        scores = Scores.of(values).net_of(own_past)
+        for lag in range(PRICE_LAGS if name == RANGE else COLUMN_LAGS):
+            yield _Trial(name, *by_asset(scores, unexplained, lag), lag)
+        for horizon, returns in summed.items() if name != RANGE else ():
+            correlation, samples = by_asset(scores, returns)
+            yield _Trial(name, correlation, samples / horizon, 0, horizon)
+
+
+def _own_inputs(panel: Panel, features: FeatureParams) -> Iterator[tuple[str, np.ndarray]]:
+    high, low, close, volume = (panel.columns[name] for name in ("high", "low", "close", "volume"))
+    if set(features.prices) != {"close"} and (high > low).any():
+        yield RANGE, np.log((high + low) / 2 / close)
+    if features.volume:
+        yield VOLUME, _change(np.log(np.where(volume > 0, volume, np.nan)), panel.quoted)
+    for name in features.extra:
+        yield name, panel.columns[name]
+        yield name, _change(panel.columns[name], panel.quoted)
+
+
+def _tradable_returns(panel: Panel, rules: Rules) -> np.ndarray:
+    """Row t has the log return from the fill of decision t to that asset's next fill."""
+    price = np.where(panel.traded, np.log(panel.price(rules.fill.removeprefix("next_"))), np.nan)
+    following = _ahead(carry_forward(price[::-1])[::-1], 1)
+    return _ahead(following - price, int(rules.fill != "close"))
+
+
+def _excess(trial: _Trial, margin: float) -> np.ndarray:
+    """How far past the limit each correlation is, after Fisher's transformation."""
+    more = MORE_FOR_RANGE * (trial.name == RANGE)
+    noise = 1 / np.sqrt(np.maximum(trial.samples - 3 - OWN_RETURNS, 1e-3))
+    limit = np.maximum(np.arctanh(LIMIT + more), np.arctanh(CLEAR_OF + more) + margin * noise)
+    return np.arctanh(np.abs(trial.correlation).clip(max=0.999)) - limit
+
+
+def _change(values: np.ndarray, quoted: np.ndarray) -> np.ndarray:
+    return np.where(quoted, np.diff(carry_forward(values), axis=0, prepend=np.nan), np.nan)
+
+
+def _ahead(values: np.ndarray, bars: int) -> np.ndarray:
+    return np.pad(values, ((0, bars), (0, 0)), constant_values=np.nan)[bars:]
+
+
+def _finding(trial: _Trial, place: tuple[np.intp, ...], panel: Panel, rules: Rules) -> str:
+    source, traded = panel.symbols[place[0]], panel.symbols[place[-1]]
+    has_opens = (panel.columns["high"] > panel.columns["low"]).any()
+    lag = trial.lag + 1 + (rules.fill != "close")
+    subject = {
+        CLOSES: f"the close of {source}",
+        RANGE: f"the range (high and low) of {source}",
+    }.get(trial.name, f"the column '{trial.name}'")
+    when = f"{lag} bar{'s' * (lag > 1)} ahead"
+    if trial.horizon > 1:
+        when = f"over the next {trial.horizon} bars"
+    if trial.name not in (CLOSES, RANGE):
+        mend = "Date each of its values by the bar at whose close it was known."
+    elif not trial.lag and (rules.fill == "close" or (rules.fill != "next_close" and has_opens)):
+        mend = f"It is probably not known until after the fill. {FILL_LATER}"
+    else:
+        mend = "Some of these bars are probably dated too early. Check their dates."
+    return (
+        f"A leak from the future: {subject} predicts the return of {traded} {when}, with a "
+        f"correlation of {trial.correlation[place]:.2f} that no market allows. {mend} "
+        f"{_accepting(trial.name)}"
+    )
+
+
+def _accepting(name: str) -> str:
+    flag, line = f"--accept-leak {shlex.quote(name)}", f"accept_leaks: [{json.dumps(name)}]"
+    return f"If you know better, give {flag} or `{line}`."
