@@ -10,7 +10,7 @@ from tapereader.market.market import Market
 from tapereader.prices.clock import offsets_in, seen_from
 from tapereader.prices.findings import moment
 from tapereader.prices.intervals import is_intraday
-from tapereader.prices.panel import Panel
+from tapereader.prices.panel import Clock, Panel
 from tapereader.prices.session_dates import dates_like
 from tapereader.prices.times import Times
 
@@ -20,8 +20,8 @@ _GIVE_ZONE = "as --timezone America/New_York, or timezone='America/New_York' in 
 def on_clock_of(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
     """These times as the panel's `instants` have them. `timezone` is for any that lack one."""
     wall, offsets = times
-    if not is_intraday(panel.instants):
-        return _on_dates_of(panel, timezone, times)
+    if panel.utc is None and not is_intraday(panel.instants):
+        return _session_dates(panel.clock, timezone, times)
     if timezone:
         offsets = np.where(np.isnat(offsets), offsets_in(timezone, wall, None), offsets)
     silent = np.isnat(offsets)
@@ -70,15 +70,13 @@ def line_up(orders: pd.DataFrame, market: Market, cut_short: bool) -> tuple[Mark
     return replace(market, start=first), decisions
 
 
-def _on_dates_of(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
+def _session_dates(clock: Clock, timezone: str | None, times: Times) -> np.ndarray:
     """Daily bars are stamped at midnight, the open or the close. The date says which is meant."""
     wall, offsets = times
-    zoned, clock = ~np.isnat(offsets), panel.clock
+    zoned = ~np.isnat(offsets)
     if timezone and not clock.utc_leads:
         wall = np.where(zoned, seen_from(timezone, wall, offsets)[0], wall)
     dates = dates_like(wall, clock.wall_leads)
     if clock.utc_leads:
         dates = np.where(zoned, dates_like(wall - offsets, clock.utc_leads), dates)
-    bars = panel.timestamps.normalize().searchsorted(dates).clip(max=len(panel) - 1)
-    stamps = panel.timestamps[bars]
-    return np.where(stamps.normalize() == dates, stamps, dates)
+    return dates

@@ -40,7 +40,7 @@ def closed(
     A calendar says so where there is one, and the rhythm of the bars so far elsewhere.
     """
     shut, intraday = np.zeros_like(quoted), is_intraday(instants)
-    slots = _slots(instants if intraday else instants.normalize())
+    slots = _slots(instants)
     for asset in np.flatnonzero(idle.any(axis=0)).tolist():
         bars = np.flatnonzero(idle[:, asset])
         known = in_session = np.zeros(len(bars), bool)

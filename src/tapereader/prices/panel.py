@@ -25,7 +25,7 @@ class Clock(NamedTuple):
     wall_leads: tuple[int, ...] = (0,)
     """Seconds from the start of a daily bar's date to its stamp as written. The eve is negative."""
     utc_leads: tuple[int, ...] = ()
-    """The same in UTC, where they had offsets: first to the files' midnights, then to the stamps."""
+    """The same in UTC, where there were offsets: to the files' midnights, then to the stamps."""
 
     def exchange_of(self, symbol: str) -> str | None:
         return exchange_of(symbol, self.exchange, self.by_vendor)
@@ -76,10 +76,13 @@ class Panel:
         open_, high, low, close = (self.columns[price] for price in PRICES)
         return ((open_ + close) + (high + low)) / 4
 
-    @property
+    @cached_property
     def instants(self) -> pd.DatetimeIndex:
-        """Times on a clock that never changes: the one to measure with."""
-        return self.timestamps if self.utc is None else self.utc
+        """Times that no change of the clocks has moved: the ones to measure and join with."""
+        if self.utc is not None:
+            return self.utc
+        times = self.timestamps
+        return times if intervals.is_intraday(times) else times.normalize()
 
     @property
     def dating(self) -> pd.DatetimeIndex:
