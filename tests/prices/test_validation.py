@@ -44,12 +44,12 @@ def test_harmless_faults_are_repaired_and_listed(tmp_path):
 
 
 def test_every_fatal_fault_is_named_at_once_by_file_symbol_and_row(tmp_path):
-    table = edited(edited(unsplit(TABLE, 70, 2), 10, low=0), 20, **dict.fromkeys(PRICES, 100))
-    table = pd.concat([edited(table, 30, high=0.9), edited(table, 5, close=1.001)[5:6]])
+    table = edited(edited(unsplit(TABLE, 70, 2), 10, low=-1), 20, **dict.fromkeys(PRICES, 100))
+    table = pd.concat([edited(table, 30, close=1.2), edited(table, 5, close=1.001)[5:6]])
     assert {(each.kind, each.file, each.symbol, each.row) for each in refusal(tmp_path, table)} == {
         ("non_positive_price", "X.csv", "X", 12),
         ("spike", "X.csv", "X", 22),
-        ("high_below_low", "X.csv", "X", 32),
+        ("outside_range", "X.csv", "X", 32),
         ("split", "X.csv", "X", 72),
         ("conflicting_duplicate", "X.csv", "X", 82),
     }
@@ -65,6 +65,38 @@ def test_a_spike_stops_even_adjusted_closes(tmp_path, at, factor):
 def test_a_wild_low_stops_the_run_until_it_is_accepted(tmp_path):
     assert kinds(refusal(tmp_path, edited(low=0.01))) == {"spike"}
     assert_same(inspect(tmp_path, edited(low=0.01), accept=[{"date": DAY}])[0], edited(low=0.01))
+
+
+def test_a_price_of_zero_beside_a_close_is_missing(tmp_path):
+    table = TABLE.copy()
+    table.loc[table.index[:30], "open"] = 0
+    table.loc[DAY, ["high", "low"]] = 0
+    bars, findings = inspect(tmp_path, table)
+    assert kinds(findings) == {"zero_price", "missing_price"}
+    assert list(bars["open"]) == [*TABLE["close"][:30], *TABLE["open"][30:]]
+    assert list(bars.loc[50, ["low", "high"]]) == sorted(TABLE.loc[DAY, ["open", "close"]])
+
+
+def test_a_high_below_its_low_is_swapped_and_listed(tmp_path):
+    table = TABLE.copy()
+    table.loc[DAY, ["high", "low"]] = TABLE.loc[DAY, ["low", "high"]].to_numpy()
+    bars, (found,) = inspect(tmp_path, table)
+    assert (found.severity, found.kind, found.timestamp) == ("repaired", "high_below_low", DAY)
+    assert_same(bars, TABLE)
+
+
+def test_zeros_come_before_trading_and_are_refused_after_it(tmp_path):
+    table = TABLE.copy()
+    table.loc[table.index[:5], PRICES] = 0
+    assert_same(inspect(tmp_path, table)[0], TABLE[5:])
+    assert kinds(refusal(tmp_path, edited(at=79, close=0))) == {"non_positive_price"}
+    assert kinds(refusal(tmp_path, TABLE * 0)) == {"non_positive_price"}
+
+
+def test_a_halted_bar_stays_as_it_is(tmp_path):
+    table = TABLE.copy()
+    table.loc[DAY] = [*[TABLE["close"].iloc[49]] * 4, 0]
+    assert_same(inspect(tmp_path, table)[0], table)
 
 
 def test_a_close_far_outside_its_bar_is_wrong(tmp_path):
@@ -142,6 +174,49 @@ def test_range_and_volume_tell_a_crash_from_a_split_and_closes_alone_do_not(tmp_
     assert_same(inspect(tmp_path, closes, adjusted=True)[0], closes)
     assert_same(inspect(tmp_path, closes, accept=[{"date": DAY}])[0], closes)
     assert_same(inspect(tmp_path, closes.set_axis(["Adj Close"], axis=1))[0], closes)
+
+
+@pytest.mark.parametrize("gap", [0.69, 0.72])
+def test_a_fall_of_nearly_a_third_on_four_times_the_volume_is_real(tmp_path, gap):
+    crash = edited(unsplit(TABLE, 50, 1 / gap).assign(volume=TABLE["volume"]), volume=3.9)
+    bars, findings = inspect(tmp_path, crash)
+    assert kinds(findings) == {"large_move"}
+    assert_same(bars, crash)
+
+
+def continuous(moves, freq):
+    """Each bar opens at the close before it, as a coin's do."""
+    close = 100 * np.cumprod(moves)
+    open_ = np.r_[100, close[:-1]]
+    return pd.DataFrame(
+        {
+            "open": open_,
+            "high": np.maximum(open_, close) * 1.01,
+            "low": np.minimum(open_, close) / 1.01,
+            "close": close,
+            "volume": 1000.0,
+        },
+        pd.date_range("2020-01-31", periods=len(moves), freq=freq, unit="us", name="timestamp"),
+    )
+
+
+def test_a_monthly_move_is_judged_by_how_much_the_asset_usually_moves(tmp_path):
+    wild = continuous([*[1.15, 0.9] * 4, 2 / 3, 1.5, 1.1], "ME")
+    assert_same(inspect(tmp_path, wild)[0], wild)
+    (found,) = refusal(tmp_path, continuous([*[1.03, 0.98] * 4, 2 / 3, 1.01], "ME"))
+    assert "monthly bars cannot tell" in found.message
+
+
+def test_a_collapse_is_real_if_it_was_traded_through(tmp_path):
+    collapse = continuous([*[1.01, 0.99] * 10, 0.004, 1.01, 0.1], "D")
+    assert kinds(refusal(tmp_path, collapse)) == {"spike"}
+    collapse.loc[collapse.index[20:], "volume"] *= 20
+    assert_same(inspect(tmp_path, collapse)[0], collapse)
+
+
+def test_bars_with_no_high_or_low_are_not_called_calm(tmp_path):
+    (found,) = refusal(tmp_path, unsplit(TABLE, 50, 0.4)[["open", "close", "volume"]])
+    assert "no high or low cannot tell" in found.message
 
 
 def test_an_adjusted_close_that_missed_a_plain_split_is_not_trusted(tmp_path):

@@ -4,6 +4,7 @@ Bars are a long data frame, oldest first: `timestamp` (naive, in the exchange's 
 `symbol`, `open`, `high`, `low`, `close`, `volume`, then any extra columns asked for.
 """
 
+import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from typing import Any
 import pandas as pd
 
 from tapereader.errors import TapereaderError
-from tapereader.params.sources import SourceParams
+from tapereader.params.sources import Move, SourceParams
+from tapereader.prices.bars import SETTINGS
 from tapereader.prices.clean import clean
-from tapereader.prices.findings import Findings
+from tapereader.prices.findings import Findings, PricesRefused
 from tapereader.prices.reader import frame_quotes, read_quotes
 from tapereader.prices.sources import local_files
 
@@ -46,31 +48,81 @@ def read_prices(
 
 
 def inspect_prices(
-    path: str | Path, *, raw: bool = False, extra: Sequence[str] = (), **settings: Any
+    path: str | Path,
+    *,
+    raw: bool = False,
+    extra: Sequence[str] = (),
+    history: bool = False,
+    **settings: Any,
 ) -> tuple[pd.DataFrame, Findings]:
-    """As `read_prices`, with what was repaired or looks odd."""
+    """As `read_prices`, with what was repaired or looks odd.
+
+    With `history`, bars before `start` are kept too, back to the last fault among them.
+    """
     source = _source(str(path), settings)
-    return clean(read_quotes(source, local_files(source, Path()), extra), source, raw=raw)
+    quotes = read_quotes(source, local_files(source, Path()), extra)
+    return _with_history(quotes, source) if history else clean(quotes, source, raw=raw)
 
 
 def to_bars(
     frame: pd.DataFrame | pd.Series,
     *,
-    adjusted: bool = False,
+    adjusted: bool | None = None,
     extra: Sequence[str] = (),
+    history: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Checked bars from a data frame in any layout that a file may have. See `read_prices`."""
+    """Checked bars from a data frame in any layout that a file may have. See `inspect_prices`.
+
+    A frame from `read_prices` carries what was settled about it, which need not be said again.
+    """
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("close" if frame.name is None else frame.name)
     if not isinstance(frame, pd.DataFrame):
         raise TapereaderError(f"Prices must be a pandas DataFrame, not {type(frame).__name__}.")
-    source = _source("memory", settings | {"adjusted": adjusted})
-    return clean(frame_quotes(frame, source, extra), source)[0]
+    carried = dict(frame.attrs.get(SETTINGS, {}))
+    real = [Move.parse(move) for move in carried.pop("accept", ())]
+    source = _source("memory", settings | {"adjusted": adjusted}, carried)
+    quotes = frame_quotes(frame, source, extra)
+    accept = (*source.accept, *_of_symbols(real, quotes["symbol"].array.categories))
+    source = source.model_copy(update={"accept": accept})
+    return (_with_history(quotes, source) if history else clean(quotes, source))[0]
 
 
-def _source(path: str, settings: dict[str, Any]) -> SourceParams:
-    given = {key: value for key, value in settings.items() if value is not None}
+def _of_symbols(moves: list[Move], symbols: pd.Index) -> list[Move]:
+    """The frame may have lost symbols since it was read."""
+    present = {symbol.casefold() for symbol in symbols}
+    return [
+        move
+        for move in moves
+        if (move.symbol.casefold() in present if move.symbol else len(symbols) == 1)
+    ]
+
+
+def _with_history(quotes: pd.DataFrame, source: SourceParams) -> tuple[pd.DataFrame, Findings]:
+    """A fault before `start` shortens the history, and stops nothing."""
+    first = None
+    while True:
+        try:
+            bars, findings = clean(quotes, source.model_copy(update={"start": first}))
+        except PricesRefused as refusal:
+            if not source.start or first == source.start:
+                raise
+            days = [each.timestamp[:10] for each in refusal.findings.fatal if each.timestamp]
+            after = str(pd.Timestamp(max(days)).date() + dt.timedelta(days=1)) if days else None
+            # The second try that fails goes straight to `start`, so there are three at most.
+            first = min(after, source.start) if after and not first else source.start
+        else:
+            if first:
+                message = f"bars before {first} have faults, and were left out of the history."
+                findings.note("warning", "history", message)
+            return bars, findings
+
+
+def _source(
+    path: str, settings: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> SourceParams:
+    given = (defaults or {}) | {key: value for key, value in settings.items() if value is not None}
     if isinstance(given.get("symbols"), str):
         given["symbols"] = [symbol.strip() for symbol in given["symbols"].split(",")]
     return SourceParams.parse(given | {"source": "file", "path": path})

@@ -1,12 +1,15 @@
 """From quotes to bars: repair what is harmless, adjust, and refuse what would falsify a result."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from tapereader.params.sources import SourceParams
 from tapereader.prices import limits, repair
 from tapereader.prices.adjust import adjust
-from tapereader.prices.bars import VALUES, as_bars
+from tapereader.prices.bars import SETTINGS, VALUES, as_bars
 from tapereader.prices.clock import check_one_interval, on_one_clock, within_dates
 from tapereader.prices.findings import Findings, PricesRefused, Severity
 from tapereader.prices.moves import check_moves, on_days
@@ -29,14 +32,15 @@ def clean(
     findings = Findings()
     quotes = quotes.assign(**{name: np.nan for name in VALUES if name not in quotes})
     quotes = within_dates(on_one_clock(quotes, settings, findings), settings, findings)
+    attrs = quotes.attrs
     quotes = repair.put_in_order(repair.drop_unusable(quotes, findings), findings)
-    quotes = check_schema(quotes, findings)
+    quotes = check_schema(repair.zeros_as_missing(quotes, findings), findings)
     _check_size(quotes, settings, min_bars, findings)
     if quotes.empty:
         raise PricesRefused(findings)
     check_one_interval(quotes, findings)
 
-    written = repair.fill_from_close(quotes, findings)
+    written = repair.fill_from_close(repair.swap_inverted_range(quotes, findings), findings)
     accepted = np.zeros(len(written), bool)
     for move in settings.accept:
         accepted |= on_days(written, move, findings)
@@ -46,15 +50,39 @@ def clean(
     changes = Findings() if raw else findings
     with np.errstate(all="ignore"):
         bars = adjust(written.assign(accepted=accepted, adjusted=known), settings, changes)
+        if raw:
+            findings.extend(replace(each, severity=doubt) for each in changes.fatal)
         if (lost := ~bars["close"].between(SMALLEST, LARGEST)).any():
             message = "adjustment leaves no usable price. Check the splits and dividends."
             findings.flag("fatal", "absurd_price", bars[lost], message)
             raise PricesRefused(findings)
-        check_moves(bars, findings, doubt, stated=settings.adjusted)
+        real = check_moves(bars, findings, doubt, stated=settings.adjusted)
         bars = repair.widen_range(bars, changes, doubt)
         give_notices(bars, settings, findings, price_limit)
     findings.raise_if_fatal()
-    return as_bars(written if raw else bars, settings), findings
+    bars = written if raw else bars
+    bars.attrs = attrs
+    result = as_bars(bars, settings)
+    # Raw prices are not those that were judged, and `adjusted` covers these moves by itself.
+    settled = _settled(
+        settings, real[:0] if raw or settings.adjusted else real, bars["symbol"].array.categories
+    )
+    result.attrs[SETTINGS] = result.attrs.get(SETTINGS, {}) | settled
+    return result, findings
+
+
+def _settled(settings: SourceParams, real: pd.DataFrame, symbols: pd.Index) -> dict[str, Any]:
+    """The settings that let these bars pass again, without the columns that vouched for them."""
+    moves = [(move.symbol, move.date) for move in settings.accept]
+    moves += zip(real["symbol"], real["timestamp"].dt.strftime("%Y-%m-%d"), strict=True)
+    # One asset's moves need no symbol, and so still hold for a column taken out of the frame.
+    accept = [
+        {"symbol": symbol if len(symbols) > 1 else None, "date": date}
+        for symbol, date in dict.fromkeys(moves)
+    ]
+    return {
+        key: value for key, value in (("adjusted", settings.adjusted), ("accept", accept)) if value
+    }
 
 
 def _check_size(

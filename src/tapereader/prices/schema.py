@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
+from tapereader.prices import remedies
 from tapereader.prices.findings import Findings
 from tapereader.prices.panel import PRICES
 
-HAIR = 0.005
-"""Rounding, and a vendor's mixing of feeds, put prices this far outside their bar."""
 SMALLEST, LARGEST = 1e-100, 1e100
-_POSITIVE = (*PRICES, "adj_close", "adj_factor")
+_POSITIVE = (*PRICES, "adj_factor")
 
 
 def follows_itself(quotes: pd.DataFrame) -> np.ndarray:
@@ -21,8 +20,8 @@ def follows_itself(quotes: pd.DataFrame) -> np.ndarray:
     return np.r_[False, (symbol[1:] == symbol[:-1]) & (when[1:] == when[:-1])][: len(quotes)]
 
 
-def _all_prices(quotes: pd.DataFrame, fails: Any) -> pd.Series:
-    columns = quotes.columns.intersection(_POSITIVE)
+def _all_prices(quotes: pd.DataFrame, fails: Any, names: tuple[str, ...] = _POSITIVE) -> pd.Series:
+    columns = quotes.columns.intersection(names)
     failed = np.logical_or.reduce([fails(quotes[name].to_numpy()) for name in columns])
     return pd.Series(~failed, quotes.index)
 
@@ -41,12 +40,10 @@ QUOTES = pa.DataFrameSchema(
         _check(
             "absurd_price",
             lambda quotes: _all_prices(
-                quotes, lambda price: (price > LARGEST) | ((price > 0) & (price < SMALLEST))
+                quotes,
+                lambda price: (price > LARGEST) | ((price > 0) & (price < SMALLEST)),
+                (*_POSITIVE, "adj_close"),
             ),
-        ),
-        _check(
-            "high_below_low",
-            lambda quotes: ~(quotes["high"].gt(0) & quotes["high"].lt(quotes["low"] * (1 - HAIR))),
         ),
         _check(
             "conflicting_duplicate", lambda quotes: pd.Series(~follows_itself(quotes), quotes.index)
@@ -66,12 +63,14 @@ def check_schema(quotes: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     else:
         return quotes
 
+    way_out = _shorter_period(quotes, failed.get("non_positive_price", np.zeros(len(quotes), bool)))
+
     def non_positive(row: Any) -> str:
         name = next(name for name in _POSITIVE if getattr(row, name, 1) <= 0)
         return (
             f"{name} is {getattr(row, name):g}, and a zero or negative price has no return. Mend "
-            "or delete the row, or set `start` after it. Where dividends were subtracted from old "
-            "prices, download unadjusted ones."
+            f"or delete the row{way_out}. Where "
+            "dividends were subtracted from old prices, download unadjusted ones."
         )
 
     def conflict(row: Any) -> str:
@@ -85,11 +84,19 @@ def check_schema(quotes: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     messages: dict[str, Any] = {
         "non_positive_price": non_positive,
         "absurd_price": "a price is too large or too small to be real. Mend or delete the row.",
-        "high_below_low": lambda row: (
-            f"high {row.high:g} is below low {row.low:g}. Mend the row, or check the headings."
-        ),
         "conflicting_duplicate": conflict,
     }
     for kind, rows in failed.items():
         findings.flag("fatal", kind, quotes[rows], messages[kind])
     return quotes[~np.logical_or.reduce(list(failed.values()))]
+
+
+def _shorter_period(quotes: pd.DataFrame, bad: np.ndarray) -> str:
+    """The longer of the stretches before and after all the bad rows, if there is either."""
+    days = quotes["timestamp"].dt.normalize()
+    first, last = days[bad].min(), days[bad].max()
+    earlier, later = (days < first).sum(), (days > last).sum()
+    if not earlier and not later:
+        return ""
+    remedy = remedies.start_after(last) if later >= earlier else remedies.end_before(first)
+    return f", or leave such rows out with {remedy}"

@@ -1,0 +1,151 @@
+"""The prices as a witness to what a file says of its splits and dividends.
+
+Each of those is a claim that on one bar the price fell by a known amount, at no loss to its
+holder. Claims and falls are logarithms here: a 2:1 split claims log 2, and a reverse split a
+negative fall. Of two readings of a bar, the prices favour the one nearer to the fall that they
+show, by odds that depend on how much the asset usually moves.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tapereader.prices.sessions import (
+    DAILY,
+    day_starts,
+    previous_close,
+    spacing,
+    symbol_starts,
+)
+
+EVENTS = ("split", "past_split", "dividend", "capital_gain")
+ROUNDING = 5e-4
+"""Two prices this close are one price, written twice."""
+AGREEMENT = 0.002
+"""Two accounts of a dividend that differ by less than this share of the price are one."""
+MATERIAL = 0.02
+"""Two readings of a return that differ by this much cannot both be let pass."""
+DECISIVE = np.log(1000)
+"""The log odds at which the prices overturn what a file is presumed to mean."""
+SHARE_THAT_SHOWS = 2 / 3
+"""Prices fall by less than a dividend, because of taxes and stale quotes."""
+NEARBY_DAYS = 30
+"""The usual move is taken over this many days on each side."""
+QUIETEST, WILDEST = 0.003, 0.1
+"""The least usual move, and the most that one day adds to it."""
+
+
+class Falls:
+    """How far each of some sorted bars lies below the close before it, less what is `explained`."""
+
+    def __init__(self, bars: pd.DataFrame, explained: np.ndarray | float = 0) -> None:
+        self.bars, self._explained = bars, explained
+
+    @cached_property
+    def before(self) -> np.ndarray:
+        return previous_close(self.bars)
+
+    @cached_property
+    def at_open(self) -> np.ndarray:
+        return np.log(self.before / self.bars["open"].to_numpy()) - self._explained
+
+    @cached_property
+    def at_close(self) -> np.ndarray:
+        return np.log(self.before / self.bars["close"].to_numpy()) - self._explained
+
+    @cached_property
+    def size(self) -> np.ndarray:
+        """The open has less noise in it than the close, but is more often stale."""
+        return (self.at_open + self.at_close) / 2
+
+    @cached_property
+    def usual(self) -> np.ndarray:
+        moves = np.minimum(np.abs(self.size), WILDEST)
+        return np.maximum(nearby_mean(self.bars, moves), QUIETEST)
+
+    @cached_property
+    def telling(self) -> np.ndarray:
+        """A first bar shows no fall, and nor does one that only repeats the close before it."""
+        high, low = (self.bars[name].to_numpy() for name in ("high", "low"))
+        return ~np.isnan(self.before) & ((high != self.before) | (low != self.before))
+
+    @cached_property
+    def coarse(self) -> np.ndarray:
+        """Weekly or longer bars, which hold their events inside them."""
+        return is_coarse(self.bars)
+
+    def odds(self, claim: np.ndarray, rival: np.ndarray | float = 0) -> np.ndarray:
+        """The log odds for `claim` against `rival`, if moves have a Laplace distribution."""
+        nearer_by = np.abs(self.size - rival) - np.abs(self.size - claim)
+        return np.where(self.telling, nearer_by / self.usual, 0)
+
+    def odds_that_it_shows(self, claim: np.ndarray) -> np.ndarray:
+        return self.odds(SHARE_THAT_SHOWS * claim)
+
+    def weigh(self, odds: np.ndarray, alike: np.ndarray) -> np.ndarray:
+        """For events that are `alike`, the odds of each, its symbol's or its file's.
+
+        A small dividend is lost in a day's move, but a vendor treats many the same way. The
+        narrowest evidence that is decisive counts, and otherwise the symbol's.
+        """
+        own = np.where(alike, odds, 0)
+        symbols, files = (total_by(self.bars, label, own) for label in ("symbol", "file"))
+        levels = [own, symbols, files]
+        return np.select([np.abs(each) > DECISIVE for each in levels], levels, symbols)
+
+
+def is_coarse(bars: pd.DataFrame) -> np.ndarray:
+    return bars["symbol"].map(spacing(bars) > DAILY).to_numpy(bool)
+
+
+def listed(bars: pd.DataFrame, name: str) -> np.ndarray:
+    """A column of events, with 0 where there is none."""
+    return np.nan_to_num(bars[name].to_numpy()) if name in bars else np.zeros(len(bars))
+
+
+def total_by(bars: pd.DataFrame, label: str, values: np.ndarray) -> np.ndarray:
+    """At each bar, the sum of `values` over its symbol or its file."""
+    group = bars[label].array.codes
+    return np.bincount(group, values)[group]
+
+
+def anywhere(bars: pd.DataFrame, holds: np.ndarray) -> np.ndarray:
+    return total_by(bars, "symbol", holds) > 0
+
+
+def nearby_mean(bars: pd.DataFrame, values: np.ndarray) -> np.ndarray:
+    """The mean of `values` on the first bars of the symbol's nearby days. NaN is left out."""
+    starts = day_starts(bars)
+    values = values[starts]
+    total = _summer(symbol_starts(bars)[starts], NEARBY_DAYS)
+    means = total(np.nan_to_num(values)) / np.maximum(total(~np.isnan(values)), 1)
+    return means[starts.cumsum() - 1]
+
+
+def nearby_sum(bars: pd.DataFrame, values: np.ndarray, reach: int) -> np.ndarray:
+    """The sum of `values` over each bar and `reach` bars of its symbol on each side."""
+    return _summer(symbol_starts(bars), reach)(values)
+
+
+def around(bars: pd.DataFrame, at: int, reach: int) -> np.ndarray:
+    """The positions of the bars of one symbol that lie within `reach` of `at`."""
+    symbol = bars["symbol"].array.codes
+    near = np.arange(max(at - reach, 0), min(at + reach + 1, len(bars)))
+    return near[symbol[near] == symbol[at]]
+
+
+def _summer(firsts: np.ndarray, reach: int) -> Callable[[np.ndarray], np.ndarray]:
+    bounds = np.append(np.flatnonzero(firsts), len(firsts))
+    group, at = firsts.cumsum() - 1, np.arange(len(firsts))
+    start, stop = (
+        np.maximum(at - reach, bounds[group]),
+        np.minimum(at + reach + 1, bounds[group + 1]),
+    )
+
+    def total(values: np.ndarray) -> np.ndarray:
+        running = np.append(0, np.cumsum(values))
+        return running[stop] - running[start]
+
+    return total
