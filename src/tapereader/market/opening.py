@@ -43,12 +43,12 @@ def open_market(
         if value is not None
     }
     rules = Rules.parse({key: given.pop(key) for key in Rules.model_fields if key in given})
-    start = _Period.parse({"start": given.pop("start", None)}).start
+    start = _Period.parse({"start": given.get("start")}).start
     if isinstance(prices, str | PathLike):
-        bars, findings = inspect_prices(fspath(prices), extra=features.extra, **given)
+        bars, findings = inspect_prices(fspath(prices), extra=features.extra, history=True, **given)
         on_findings(findings)
     else:
-        bars = to_bars(prices, extra=features.extra, **given)
+        bars = to_bars(prices, extra=features.extra, history=True, **given)
     panel = Panel.from_bars(bars)
     first = int(panel.timestamps.searchsorted(pd.Timestamp(start))) if start else 0
     if len(panel) - first < 2:

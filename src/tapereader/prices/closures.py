@@ -95,7 +95,7 @@ def _is_due(quoted: np.ndarray, asset: int, bars: np.ndarray, slots: np.ndarray)
     due = first_in_slot[slots[bars]] < bars
     if not due.any():
         return due
-    absent = np.flatnonzero(~own & np.logical_or.accumulate(own))
+    absent = np.flatnonzero((~own & np.logical_or.accumulate(own))[: bars[-1] + 1])
     if not len(absent):
         return np.zeros_like(due)
     starts = np.flatnonzero(np.diff(absent, prepend=-2) > 1)
