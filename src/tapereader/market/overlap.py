@@ -10,7 +10,6 @@ from tapereader.prices.panel import Panel
 
 SAME_MOMENT_HOURS = 0.25
 """Closing auctions that end this near each other count as one close."""
-RECENT_BARS = 5000
 ODD_STAMPS = 2
 """A download may end with a bar that is stamped with the moment it was made."""
 FILL_LATER = "Use --fill next_close or `fill: next_close`."
@@ -31,7 +30,7 @@ def _staggered_bars(panel: Panel, has_open: np.ndarray) -> str | None:
     if panel.quoted.all():
         return None
     times = panel.instants.to_numpy()
-    lengths = (bar_length(np.diff(times[own][-RECENT_BARS:])) for own in panel.quoted.T)
+    lengths = (bar_length(np.diff(times[own])) for own in panel.quoted.T)
     length = min((each for each in lengths if each is not None), default=np.timedelta64(0))
     # Where bars interleave, one of each two steps is at most half a bar.
     too_soon = (np.diff(times) <= length / 2)[:, None] & has_open[1:] & ~panel.quoted[:-1]

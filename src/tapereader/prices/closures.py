@@ -14,6 +14,7 @@ STALE_TIME = np.timedelta64(14, "D")
 """An asset unquoted for both of these is left out until it returns. Holidays are shorter."""
 OWN_HOLIDAYS = 3
 """An asset that has missed this many of another's stretches of bars keeps other hours."""
+EARLY_GAPS = 50
 
 
 def listed(quoted: np.ndarray, instants: pd.DatetimeIndex) -> np.ndarray:
@@ -93,16 +94,25 @@ def _is_due(quoted: np.ndarray, asset: int, bars: np.ndarray, slots: np.ndarray)
     first_in_slot = np.full(slots.max() + 1, len(own))
     np.minimum.at(first_in_slot, slots[own], np.flatnonzero(own))
     due = first_in_slot[slots[bars]] < bars
-    if not due.any():
-        return due
-    absent = np.flatnonzero((~own & np.logical_or.accumulate(own))[: bars[-1] + 1])
-    if not len(absent):
-        return np.zeros_like(due)
-    starts = np.flatnonzero(np.diff(absent, prepend=-2) > 1)
-    ends = np.append(absent[starts[1:] - 1], absent[-1])
-    missed = np.logical_or.reduceat(quoted[absent], starts).cumsum(axis=0, dtype=np.int32)
-    parted = np.where(
-        missed[-1] >= OWN_HOLIDAYS, ends[(missed >= OWN_HOLIDAYS).argmax(axis=0)], len(own)
-    )
-    due[due] = (quoted[bars[due]] & (bars[due, None] <= parted)).any(axis=1)
+    if due.any():
+        parted = _partings(quoted[: bars[-1] + 1], asset)
+        due &= bars <= parted.max()
+        due[due] = (quoted[bars[due]] & (bars[due, None] <= parted)).any(axis=1)
     return due
+
+
+def _partings(quoted: np.ndarray, asset: int) -> np.ndarray:
+    """For each other asset, the bar after which it is known to keep other hours than this one."""
+    own = quoted[:, asset]
+    absent = np.flatnonzero(~own & np.logical_or.accumulate(own))
+    bounds = np.append(np.flatnonzero(np.diff(absent, prepend=-2) > 1), len(absent))
+    parted = np.full(quoted.shape[1], len(own))
+    parted[asset] = -1
+    # Most that ever part do so early, and need not be followed through all the later gaps.
+    for gaps in (bounds[: EARLY_GAPS + 1], bounds) if len(absent) else ():
+        peers = np.flatnonzero(parted == len(own))
+        traded = np.logical_or.reduceat(quoted[np.ix_(absent[: gaps[-1]], peers)], gaps[:-1])
+        enough = traded.cumsum(axis=0, dtype=np.int32) >= OWN_HOLIDAYS
+        ends = absent[gaps[1:] - 1]
+        parted[peers] = np.where(enough[-1], ends[enough.argmax(axis=0)], len(own))
+    return parted

@@ -13,6 +13,7 @@ MONTHLY = pd.Timedelta(days=20)
 MINUTES_A_DAY = 24 * 60
 SHORTEST_NIGHT_MINUTES = 120
 FEW_STEPS = 5
+RECENT_BARS = 5000
 REGULAR = 0.25
 """A step is a bar's length if this share of steps are it. A rarely traded asset has none."""
 FEW_DAYS = 60
@@ -53,7 +54,7 @@ def check_one_interval(bars: pd.DataFrame, findings: Findings) -> None:
 
 def bar_length(gaps: np.ndarray) -> np.timedelta64 | None:
     """From the times between one asset's bars, or None where they are irregular."""
-    shares = pd.Series(gaps).value_counts(normalize=True)
+    shares = pd.Series(gaps[-RECENT_BARS:]).value_counts(normalize=True)
     regular = shares.index[shares >= REGULAR]
     return regular.min().to_timedelta64() if len(regular) else None
 
