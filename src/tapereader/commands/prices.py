@@ -1,25 +1,21 @@
 """`tapereader prices`: a file as it was understood."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from tapereader.commands import price_options as options
+from tapereader.commands.price_options import PriceFile, reads_prices
 from tapereader.spreadsheet import escape
 
 ROWS_AT_ONCE = 100_000
 
 
+@reads_prices
 def prices(
-    file: options.PriceFile,
-    symbol: Annotated[list[str] | None, Option(help="Only this symbol. May be repeated.")] = None,
-    encoding: options.Encoding = None,
+    source: dict[str, Any],
+    file: PriceFile,
     raw: Annotated[bool, Option("--raw", help="Do not adjust for splits or dividends.")] = False,
-    adjusted: options.Adjusted = False,
-    date_format: options.DateFormat = None,
-    decimal: options.DecimalMark = None,
-    column: options.Column = None,
 ) -> None:
     """Print a price file as it is understood. Findings go to standard error."""
     from tapereader.prices.api import inspect_prices
@@ -27,16 +23,7 @@ def prices(
     from tapereader.prices.findings import PricesRefused
 
     try:
-        bars, findings = inspect_prices(
-            file,
-            symbols=",".join(symbol) if symbol else None,
-            encoding=encoding,
-            raw=raw,
-            adjusted=adjusted,
-            date_format=date_format,
-            decimal=decimal,
-            columns=options.headings(column),
-        )
+        bars, findings = inspect_prices(file, raw=raw, **source)
     except PricesRefused as refusal:
         sys.stderr.writelines(f"{each}\n" for each in refusal.findings if each.severity != "fatal")
         raise

@@ -11,7 +11,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import ALGORITHMS, QParams
 from tapereader.params.markets import MarketParams
-from tapereader.params.sources import Spelling
+from tapereader.params.sources import SourceParams
 from tapereader.params.study import load_document
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -98,9 +98,9 @@ def _survey(choices: Choices, folder: Path) -> dict[str, Any]:
 
     assert choices.prices is not None
     given = MarketParams.parse({"source": "file", "path": str(choices.prices)} | choices.market)
-    spelling = given.model_dump(include={*Spelling.model_fields, "start", "end"})
+    source = {key: own for key, own in choices.market.items() if key in SourceParams.model_fields}
     # Raw, because a split that needs declaring is for `validate` to name, once params exist.
-    bars = read_prices(choices.prices, symbols=choices.symbols, raw=True, **spelling)
+    bars = read_prices(choices.prices, symbols=choices.symbols, raw=True, **source)
     times = pd.DatetimeIndex(bars["timestamp"].unique())
     is_long = (times[-1] - times[0]).days > 365 * YEARS_FOR_A_TEST_YEAR
     test = given.test if "test" in choices.market else "1y" if is_long else "10%"
