@@ -51,3 +51,24 @@ def test_they_pass_on_range_and_volume_with_no_adjusted_close(shared_data, tmp_p
     table.to_csv(tmp_path / "X.csv")
     moves = read_prices(tmp_path / "X.csv").set_index("timestamp")["close"].pct_change()
     assert abs(moves[day]) == pytest.approx(0.52, abs=0.005)
+
+
+VENDORS_LAYOUTS = [
+    "baostock_5min.csv", "binance_months", "bloomberg_pairs.csv", "bloomberg_pairs_one_header.csv",
+    "compustat.csv", "crsp_midpoint.csv", "crsp_one_stock.csv", "freqtrade-5m.feather",
+    "polygon_flat.csv", "epoch_across_1970.csv", "ibkr_zone_name.csv",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("name", VENDORS_LAYOUTS)
+def test_vendors_layouts_read_as_expected(shared_data, name):
+    cases = json.loads((shared_data / "faults" / "expected.json").read_text())["cases"]
+    every, expected = read_prices(shared_data / "faults" / name), cases[name]["right_bars"]
+    assert every["symbol"].nunique() == len(expected)
+    for symbol, truth in expected.items():
+        bars = every if symbol == "asset" else every[every["symbol"] == symbol]
+        ends = map(pd.Timestamp, (truth["first"], truth["last"]))
+        assert (len(bars), *bars["timestamp"].iloc[[0, -1]]) == (truth["bars"], *ends)
+        assert bars.iloc[-1][list(truth["last_bar"])].to_dict() == truth["last_bar"]
+        if "first_close" in truth:
+            assert bars["close"].iloc[0] == pytest.approx(truth["first_close"])

@@ -7,6 +7,10 @@ from functools import lru_cache
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.sources import Columns
+from tapereader.prices.panel import PRICES
+
+Fields = dict[str, list[int]]
+SIDES = ("bid", "ask")
 
 # Spelt as `plain` leaves them. Where a table has two names of one field, the earlier wins.
 HEADINGS = {
@@ -19,7 +23,7 @@ HEADINGS = {
     "time": "time hora uhrzeit zeit heure czas время 时间 時間 交易时间",
     "utc_offset": "utcoffset",
     "symbol": "symbol ticker tic tscode code stockcode symbols tickers instrument asset stock "
-    "pair 代码 股票代码 证券代码 permno name",
+    "pair 代码 股票代码 证券代码 name",
     "open": "open openprice opening openingprice apertura abertura eroffnung erster eroffnungskurs "
     "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가  pembukaan openprc dlyopen prcod",
     "high": "high highprice highest max maximo maxima massimo hoch tageshoch haut plushaut "
@@ -44,7 +48,26 @@ HEADINGS = {
     "split": "split splits splitratio splitfactor splitcoefficient",
     "past_split": "stocksplits",
     "series": "series",
+    "permno": "permno",
+    "trading": "tradestatus 交易状态",
+    "suspended": "suspended paused halted",
+    "return": "ret return returns dlyret mthret dailyreturn monthlyreturn",
+    **{f"{side}_{price}": f"{side}{price} {price}{side}" for side in SIDES for price in PRICES},
+    "bid_close": "bidclose closebid bid bidprice pricebid pxbid",
+    "ask_close": "askclose closeask ask askprice priceask pxask offer",
 }
+CLOSES = {"close", "adj_close", "bid_close", "ask_close", "return"}
+"""A bar needs one of these."""
+VALUES = {*PRICES, *CLOSES, "volume"}
+
+# Neither kind is read, but neither is an asset.
+_LABELS = re.compile("year|quarter|weekday|dayofweek|hour|minute|id|no|sno|row|level0")
+_OTHER_FIELDS = re.compile(
+    "amount|turnover|(pct|percent|net)?(change|chg)(pct|percent)?|var|vwap|mid|midpoint|spread|count"
+    "|trades|transactions|barcount|oi|openint(erest)?|shrout|shares(outstanding)?|units|aum|size"
+    "|marketcap|mktcap|totalvolume|quantity|qty|retx|cshoc|trfd|repaired|(bid|ask)(px|s[iz]|vol|q).*"
+    "|成交额|涨跌幅|涨跌额|换手率|振幅"
+)
 _RANKS = {
     heading: (field, rank)
     for field, headings in HEADINGS.items()
@@ -72,7 +95,16 @@ def is_known(heading: str) -> bool:
     return plain(heading) in _RANKS
 
 
-def find_fields(header: Sequence[str], stated: Columns, name: str) -> dict[str, list[int]]:
+def is_label(heading: str) -> bool:
+    """Whether it heads row numbers, or a part of the date such as the year."""
+    return bool(_LABELS.fullmatch(plain(heading)))
+
+
+def is_other_field(heading: str) -> bool:
+    return bool(_OTHER_FIELDS.fullmatch(plain(heading)))
+
+
+def find_fields(header: Sequence[str], stated: Columns, name: str) -> Fields:
     """For each field, the positions of the columns that may hold it, best first."""
     chosen = {
         field: find_heading(heading, header, name)
@@ -90,7 +122,7 @@ def find_fields(header: Sequence[str], stated: Columns, name: str) -> dict[str, 
             ranked.append((_LAST_RANK, position, _INITIALS[key]))
         elif re.fullmatch(r"volume(?!ma$)[a-z]{2,6}", key):  # "Volume BTC", not a moving average
             ranked.append((_LAST_RANK, position, "volume"))
-    fields: dict[str, list[int]] = {}
+    fields: Fields = {}
     for _, position, field in sorted(ranked):
         fields.setdefault(field, []).append(position)
     return fields | {field: [position] for field, position in chosen.items()}
@@ -110,6 +142,11 @@ def split_heading(heading: str) -> tuple[str, str] | None:
     """The field and symbol of a heading such as `Close_AAPL` or `('AAPL', 'Close')`."""
     text = re.sub(r"""^\(['"](.*)['"], ['"](.*)['"]\)$""", r"\1_\2", heading[:200])
     cuts = [mark.start() for mark in re.finditer(r"[_. :|]", text)]
-    pairs = [(text[:at], text[at + 1 :]) for at in reversed(cuts)]
+    leading = [(text[:at], text[at + 1 :]) for at in reversed(cuts)]
+    # What follows `Bid` is seldom a symbol, but a word such as `Size`.
+    pairs = [pair for pair in leading if field_of(pair[0]) not in ("bid_close", "ask_close")]
     pairs += [(text[at + 1 :], text[:at]) for at in cuts]
-    return next(((field, symbol.strip()) for field, symbol in pairs if is_known(field)), None)
+    known = [pair for pair in pairs if field_of(pair[0]) not in (None, "return")]
+    # In `LOW_Open`, the ticker is the part in capitals.
+    best = min(known, key=lambda pair: not pair[1].isupper(), default=None)
+    return best and (best[0], best[1].strip())

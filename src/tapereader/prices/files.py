@@ -12,27 +12,11 @@ from typing import Any
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.prices import limits
+from tapereader.prices.names import SUFFIXES, first_word, own_names
 
-TABLES = (".csv", ".tsv", ".txt", ".dat", ".prn", ".parquet", ".pq", ".xlsx", ".xlsm")
 PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-SUFFIXES = (*TABLES, *PACKED, ".zip")
 _NOT_PRICES = re.compile(r"[.~]|(readme|licen[cs]e|notes?)(\.|$)", re.IGNORECASE)
 _DAMAGED = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-
-
-def stem(name: str) -> str:
-    """A file's name without its suffixes: `BRK.B.csv.gz` gives `BRK.B`."""
-    name = PurePosixPath(name).name
-    while (path := PurePosixPath(name)).suffix.lower() in SUFFIXES:
-        name = path.stem
-    return name
-
-
-def symbol_in_name(name: str, symbols: Sequence[str]) -> str | None:
-    """The one of `symbols` that a file is named for, as `AAPL.csv` and `aapl_2024.csv` are."""
-    whole = stem(name).casefold()
-    by_name = {symbol.casefold(): symbol for symbol in symbols}
-    return by_name.get(whole) or by_name.get(re.split(r"[_ ]", whole)[0])
 
 
 def price_files(path: Path, symbols: Sequence[str] = ()) -> list[Path]:
@@ -41,7 +25,7 @@ def price_files(path: Path, symbols: Sequence[str] = ()) -> list[Path]:
         require_file(path)
         return [path]
     names = _tables_among((child.name for child in path.iterdir() if child.is_file()), path.name)
-    return [path / name for name in _named_for(names, symbols)]
+    return [path / name for name in _named_for(names, symbols, path.resolve().name)]
 
 
 def require_file(path: Path) -> None:
@@ -81,7 +65,7 @@ def too_large(name: str, limit: int) -> TapereaderError:
 def _members(
     archive: zipfile.ZipFile, name: str, symbols: Sequence[str]
 ) -> Iterator[tuple[str, bytes]]:
-    members = _named_for(_tables_among(archive.namelist(), name), symbols)
+    members = _named_for(_tables_among(archive.namelist(), name), symbols, name)
     if sum(archive.getinfo(member).file_size for member in members) > limits.MAX_BYTES:
         raise too_large(name, limits.MAX_BYTES)
     for member in members:
@@ -112,13 +96,13 @@ def _tables_among(names: Iterable[str], place: str) -> list[str]:
     return tables
 
 
-def _named_for(names: list[str], symbols: Sequence[str]) -> list[str]:
+def _named_for(names: list[str], symbols: Sequence[str], folder: str) -> list[str]:
     """The files named for `symbols`, or all of them if some symbol has none of its own."""
     exact: dict[str, list[str]] = {}
     loose: dict[str, list[str]] = {}
-    for name in names:
-        whole = stem(name).casefold()
-        exact.setdefault(whole, []).append(name)
-        loose.setdefault(re.split(r"[_ ]", whole)[0], []).append(name)
+    for name in names if symbols else ():
+        for key in own_names(name, folder):
+            exact.setdefault(key, []).append(name)
+        loose.setdefault(first_word(name).casefold(), []).append(name)
     found = [exact.get(key) or loose.get(key, []) for key in map(str.casefold, symbols)]
     return sorted({name for own in found for name in own}) if found and all(found) else names

@@ -1,31 +1,33 @@
 """Which of a table's columns belong to which symbol: one symbol, long, wide or two-level."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.params.sources import Columns
-from tapereader.prices.columns import field_of, find_fields, plain, split_heading
+from tapereader.prices.columns import (
+    CLOSES,
+    VALUES,
+    Fields,
+    field_of,
+    find_fields,
+    plain,
+    split_heading,
+)
 from tapereader.prices.dates import looks_like_date
-from tapereader.prices.numbers import as_text, matches
 from tapereader.prices.panel import PRICES
 from tapereader.prices.tables import Table
+from tapereader.prices.wide import asset_columns, remedies, unknown_numbers
 from tapereader.spreadsheet import unescape
 
-Fields = dict[str, list[int]]
-MEND = "Say which column holds what, as in `columns: {close: Kurs}` or --column close=Kurs."
-_CLOSES = {"close", "adj_close"}
-_VALUES = {*PRICES, *_CLOSES, "volume"}
-_PROOF_OF_BARS = {*_CLOSES, "high", "volume"}
-_TICKERS_LIKE_PRICES = ("NAV", "MAX", "HIGH")
-_TICKERS_LIKE_TIMES = ("TIME", "DAY", "DT", "DATA")
+LEADING_COLUMNS = 3
+"""Dates under an unknown heading are looked for among this many columns."""
+SAMPLE_ROWS = 20_000
 _NUMBER = re.compile(r"[\d.,]+")
-_TICKER = re.compile(r"[A-Z\d.^=-]+")
 
 
 @dataclass(frozen=True)
@@ -41,58 +43,44 @@ class Layout:
     """There was no header, so the usual order of columns was assumed."""
 
 
-def find_layout(table: Table, stated: Columns) -> Layout:
+def find_layout(table: Table, stated: Columns, symbols: Sequence[str] = ()) -> Layout:
+    """A heading that is one of `symbols` is an asset, unless the table has a column of closes."""
     assumed = not table.header and stated.close is None
     if not table.header:
         numbered = [str(at + 1) for at in range(table.cells.shape[1])]
         table = replace(table, header=_usual_header(table) if assumed else numbered)
     table, labels = _symbol_level(table)
     fields = find_fields(table.header, stated, table.name)
-    if not labels and stated.close is None:
-        fields = _without_tickers(table, fields)
-    date, clock = _time_columns(table, fields)
-    others = [at for at in range(len(table.header)) if at not in (date, clock)]
-    fields = {
-        field: own for field, every in fields.items() if (own := [at for at in every if at != date])
-    }
+    is_open = not labels and stated.close is None and stated.adj_close is None
+    assets = asset_columns(table, fields, symbols) if is_open else []
+    if stated.symbol:
+        fields.pop("permno", None)
+    date, clock = _time_columns(table, _without(fields, assets), stated)
+    fields = _without(fields, [date])
 
     blocks: dict[str | None, Fields] = {}
     if labels:
-        for field, positions in fields.items():
-            for at in positions:
-                if labels[at] and at in others:
-                    blocks.setdefault(labels[at], {}).setdefault(field, []).append(at)
-    elif _is_wide(table, fields, others):
-        for at in filter(lambda at: _names_a_symbol(table.header[at]), others):
-            if blocks.setdefault(table.header[at], {"close": [at]}) != {"close": [at]}:
+        for field, positions in _without(fields, [clock]).items():
+            for at in filter(labels.__getitem__, positions):
+                blocks.setdefault(labels[at], {}).setdefault(field, []).append(at)
+    elif assets:
+        for at in assets:
+            if at != date and blocks.setdefault(table.header[at], {"close": [at]})["close"] != [at]:
                 raise TapereaderError(f"{table.name} has two columns named '{table.header[at]}'.")
     else:
         blocks = {None: fields}
-    if not blocks or not all(_CLOSES & own.keys() for own in blocks.values()):
+    if not blocks or not all(CLOSES & own.keys() for own in blocks.values()):
+        unknown = unknown_numbers(table, fields)
+        mend = remedies(unknown[0] if len(unknown) == 1 else None, unknown * (len(unknown) > 1))
         raise TapereaderError(
-            f"{table.name} has no column of closes among {_listed(table)}. {MEND}"
+            f"{table.name} has no column of closes among {_listed(table)}. {mend}"
         )
     return Layout(table, date, clock, blocks, labels or [None] * len(table.header), assumed)
 
 
-def refuse_unnamed_bars(name: str, closes: dict[str, np.ndarray]) -> None:
-    """Open, high, low and close under unknown headings would pass for four assets."""
-    if not 4 <= len(closes) <= 16:
-        return
-    names, values = list(closes), np.array(list(closes.values()))[:, :1000]
-    values = values[:, np.isfinite(values).sum(axis=0) >= 4]
-    if values.shape[1] < 10:
-        return
-    at_least = (values[:, None] >= values).mean(axis=2) > 0.98
-    touches = (values[:, None] <= 1.005 * values).mean(axis=2) > 0.03
-    for high, low in np.argwhere(at_least & ~at_least.T):
-        between = at_least[high] & at_least[:, low] & touches[high] & touches[:, low]
-        between &= ~at_least[:, high] & ~at_least[low]
-        if between.sum() >= 2:
-            raise TapereaderError(
-                f"{name}: '{names[high]}' and '{names[low]}' look like one asset's high and low, "
-                f"but the headings are not known. {MEND}"
-            )
+def _without(fields: Fields, positions: Sequence[int | None]) -> Fields:
+    rest = {field: [at for at in own if at not in positions] for field, own in fields.items()}
+    return {field: own for field, own in rest.items() if own}
 
 
 def confirm_usual_order(name: str, values: dict[str, np.ndarray], times: np.ndarray) -> None:
@@ -127,9 +115,12 @@ def _symbol_level(table: Table) -> tuple[Table, list[str | None]]:
     if "symbol" in map(field_of, table.header[1:]):
         return table, []
     for headings, symbols, cells in _second_levels(table):
+        joined = [heading + symbol for heading, symbol in zip(headings, symbols, strict=True)]
+        if {"bid_close", "ask_close"} <= set(map(field_of, joined)):
+            return replace(table, header=joined, cells=cells), []
         fields = [field_of(heading) for heading in headings]
-        priced = {symbols[at] for at, field in enumerate(fields) if field in _VALUES}
-        closed = {symbols[at] for at, field in enumerate(fields) if field in _CLOSES}
+        priced = {symbols[at] for at, field in enumerate(fields) if field in VALUES}
+        closed = {symbols[at] for at, field in enumerate(fields) if field in CLOSES}
         if closed and closed == priced and all(map(plain, closed)):
             labels = [symbol if symbol in closed else None for symbol in symbols]
             return replace(table, header=headings, cells=cells), labels
@@ -150,7 +141,7 @@ def _second_levels(table: Table) -> Iterator[tuple[list[str], list[str], pd.Data
             yield _filled(unlabelled, below), below, _without_index_name(cells.iloc[1:])
         if not unlabelled[0] and (not above[0] or field_of(above[0]) == "symbol"):
             yield unlabelled, _filled(above, header), _without_index_name(cells)
-    if not _CLOSES & set(map(field_of, header)):
+    if not {"close", "adj_close"} & set(map(field_of, header)):
         pairs = [split_heading(heading) or (heading, "") for heading in header]
         yield [field for field, _ in pairs], [symbol for _, symbol in pairs], cells
 
@@ -167,37 +158,20 @@ def _filled(row: list[str], lower: list[str]) -> list[str]:
     return filled
 
 
-def _without_tickers(table: Table, fields: Fields) -> Fields:
-    """Among other tickers, NAV is an asset and not the close, nor TIME a clock."""
-    known = {at for positions in fields.values() for at in positions}
-    unknown = [h for at, h in enumerate(table.header) if at not in known and _names_a_symbol(h)]
-    if sum(bool(_TICKER.fullmatch(heading)) for heading in unknown) < max(2, 0.8 * len(unknown)):
-        return fields
-
-    def is_ticker(at: int) -> bool:
-        if at and table.header[at] in _TICKERS_LIKE_TIMES:
-            return bool(matches(as_text(table.cells[at]), r"^\s*\d+[.,]\d+\s*$").any())
-        return table.header[at] in _TICKERS_LIKE_PRICES
-
-    rest = {f: own for f, every in fields.items() if (own := [*filterfalse(is_ticker, every)])}
-    return fields if _PROOF_OF_BARS & rest.keys() else rest
-
-
-def _time_columns(table: Table, fields: Fields) -> tuple[int, int | None]:
+def _time_columns(table: Table, fields: Fields, stated: Columns) -> tuple[int, int | None]:
     dates, clocks = fields.get("timestamp", []), fields.get("time", [])
-    unnamed = range(min(table.cells.shape[1], 3))
-    for at in (*dates[:1], *clocks, *dates[1:]):
-        if _holds_dates(table.cells[at]):
-            is_day = clocks and at != clocks[0] and not _holds_dates(table.cells[clocks[0]])
-            return at, clocks[0] if is_day else None
+    if dated := [at for at in (*dates[:1], *clocks, *dates[1:]) if at in table.dated]:
+        if clocks and clocks[0] not in dated:
+            return dated[0], clocks[0]
+        # Beside a column of days, another may have the whole timestamp.
+        if len(dated) > 1 and stated.timestamp is None and _repeats(table, fields, dated[0]):
+            return max(dated, key=lambda at: table.cells[at].nunique()), None
+        return dated[0], None
     if dates or clocks:
         return [*dates, *clocks][0], clocks[0] if dates and clocks else None
-    for at in unnamed:
+    for at in filter(range(LEADING_COLUMNS).__contains__, table.dated):
         # yfinance leaves the name of a header level, `Price`, over the dates.
-        is_value = field_of(table.header[at]) in _VALUES and (
-            at or plain(table.header[0]) != "price"
-        )
-        if not is_value and _holds_dates(table.cells[at]):
+        if field_of(table.header[at]) not in VALUES or (at, plain(table.header[0])) == (0, "price"):
             return at, None
     raise TapereaderError(
         f"{table.name} has no column of dates among {_listed(table)}. "
@@ -205,22 +179,10 @@ def _time_columns(table: Table, fields: Fields) -> tuple[int, int | None]:
     )
 
 
-def _holds_dates(column: pd.Series) -> bool:
-    return any(looks_like_date(str(cell).strip()) for cell in column.head(20))
-
-
-def _is_wide(table: Table, fields: Fields, others: list[int]) -> bool:
-    """Whether the headings are symbols. LOW and OPEN are tickers too."""
-    if _PROOF_OF_BARS & fields.keys():
-        return False
-    if any(not table.header[at].isupper() for at in fields.get("symbol", [])):
-        return False
-    known = sum(len(fields.get(price, [])) for price in PRICES)
-    return 2 * known <= len(others)
-
-
-def _names_a_symbol(heading: str) -> bool:
-    return bool(heading) and not heading.startswith("Unnamed: ") and heading != "index"
+def _repeats(table: Table, fields: Fields, date: int) -> bool:
+    """Whether one asset has several rows under one of these dates."""
+    rows = table.cells[[date, *fields.get("symbol", [])[:1]]]
+    return rows.head(SAMPLE_ROWS).astype(str).duplicated().any()
 
 
 def _listed(table: Table) -> str:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from tapereader.errors import TapereaderError
 
-EMPTY = r"(?i)^(|-+|\.|–|—|\?|null|none|nan|nat|n/?a|n\.a\.|#n/a|<na>|nil|missing)$"  # noqa: RUF001
+EMPTY = r"(?i)^(|-+|\.|–|—|\?|null|none|nan|nat|n/?a|n\.a\.|#n/a.*|<na>|nil|missing)$"  # noqa: RUF001
 _DECORATION = r"""[\s\p{Z}\p{Sc}'’"]|^(US|R|C|A|HK|NT)\$|^([A-Z]{3}|Rs\.?)\s|\s([A-Z]{3}|zł|kr)$"""  # noqa: RUF001
 _SCALES = {"k": "e3", "m": "e6", "b": "e9", "万": "e4", "亿": "e8", "%": "e-2"}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"

@@ -1,31 +1,36 @@
 """A table's cells as quotes: one row a bar, in numbers, with its place in the file.
 
 Quotes have `timestamp` (the wall clock as written), `utc_offset` (NaT where the table does not
-say), `symbol`, `file`, `row`, `close`, and whichever of these the table gives: the numeric fields
-of `columns.HEADINGS`, and `extra:NAME`. `unread` describes a cell that
+say), `symbol`, `file`, `row`, `close`, and whichever of these the table gives: the fields of
+`_AMOUNTS`, and `extra:NAME`. `unread` describes a cell that
 made no sense, so that validation can report it with everything else.
 """
 
 from collections.abc import Callable, Sequence
-from unicodedata import normalize
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from tapereader.errors import TapereaderError
-from tapereader.params.sources import Spelling
-from tapereader.prices.columns import HEADINGS, find_heading, plain
-from tapereader.prices.layout import Fields, Layout, confirm_usual_order, refuse_unnamed_bars
+from tapereader.params.sources import SourceParams
+from tapereader.prices.columns import CLOSES, SIDES, Fields, find_heading, plain
+from tapereader.prices.layout import Layout, confirm_usual_order
+from tapereader.prices.long import long_quotes
 from tapereader.prices.numbers import as_text, matches, parse_numbers, stripped
 from tapereader.prices.panel import PRICES
+from tapereader.prices.returns import as_fractions, first_table, refuse_returns
 from tapereader.prices.times import Times, table_times
-from tapereader.spreadsheet import unescape
+from tapereader.prices.wide import refuse_unnamed_fields
 
 EXTRA = "extra:"
-EQUITY_SERIES = ("EQ", "BE", "BZ")
-_NOT_AMOUNTS = ("timestamp", "time", "utc_offset", "symbol", "series")
-_NUMERIC = [field for field in HEADINGS if field not in _NOT_AMOUNTS]
+_AMOUNTS = (
+    *PRICES, "volume", "adj_open", "adj_high", "adj_low", "adj_close", "adj_volume", "adj_factor",
+    "adj_divisor", "reference", "dividend", "capital_gain", "split", "past_split",
+)  # fmt: skip
+_QUOTED = [f"{side}_{price}" for side in SIDES for price in PRICES]
+_HALTED = {"trading": r"^(0(\.0)?|false|停牌.*)$", "suspended": r"^(1(\.0)?|true)$"}
 _SIGNED = ("prc", "askhi", "bidlo", "openprc")
 """In CRSP's columns a minus sign marks a quote in place of a trade, and 0 a missing price."""
 _UNUSED = ("adj_open", "adj_high", "adj_low")
@@ -36,32 +41,42 @@ Columns = dict[str, np.ndarray]
 
 def table_quotes(
     layout: Layout,
-    spelling: Spelling,
+    settings: SourceParams,
     extra: Sequence[str],
     own_symbol: str,
     wanted: Callable[[str], bool],
 ) -> pd.DataFrame:
     """`own_symbol` serves if the table names none. Only `wanted` symbols are kept."""
+    is_wide = None not in layout.blocks and not any(layout.labels)
+    if is_wide and settings.returns:
+        cells = first_table(layout.table, layout.date)
+        layout = replace(layout, table=replace(layout.table, cells=cells))
     table = layout.table
     blocks = {
-        symbol: _positions(layout, symbol, fields, extra)
+        symbol: _positions(layout, symbol, _to_read(fields, settings), extra)
         for symbol, fields in layout.blocks.items()
         if symbol is None or wanted(symbol)
     }
     if not blocks:
         return pd.DataFrame()
-    times = table_times(table, layout.date, layout.clock, spelling.date_format)
+    times = table_times(table, layout.date, layout.clock, settings.date_format)
     _require_dates(layout, times)
     dated = ~np.isnat(times.wall)
     positions = sorted({at for block in blocks.values() for own in block.values() for at in own})
     cells = table.cells if dated.all() else table.cells[dated]
     parsed = parse_numbers(
-        [cells[at] for at in positions], table.name, spelling.decimal, table.separator
+        [cells[at] for at in positions], table.name, settings.decimal, table.separator
     )
     numbers = dict(zip(positions, parsed, strict=True))
-    if len(blocks) > 1 and not any(layout.labels):
-        closes = {str(symbol): numbers[block["close"][0]] for symbol, block in blocks.items()}
-        refuse_unnamed_bars(table.name, closes)
+    for at in (block["close"][0] for block in blocks.values() if "close" in block):
+        if settings.returns:
+            numbers[at] = as_fractions(numbers[at], cells[at], settings.returns)
+        elif plain(table.header[at]) not in _SIGNED:
+            refuse_returns(table.name, numbers[at])
+    if is_wide and len(blocks) > 1:
+        if not settings.symbols and not settings.returns:
+            closes = {str(name): numbers[block["close"][0]] for name, block in blocks.items()}
+            refuse_unnamed_fields(table.name, closes)
         # A column without one number holds remarks, and is no asset.
         numbers = {
             at: own if np.isfinite(own).any() else np.full(len(own), np.nan)
@@ -70,11 +85,16 @@ def table_quotes(
 
     shared = {"timestamp": times.wall[dated], "row": cells.index.to_numpy()}
     shared["utc_offset"] = times.offset[dated]
-    parts = [shared | _values(layout, block, numbers, cells) for block in blocks.values()]
+    parts = [
+        _with_halts(shared | _values(layout, block, numbers, cells), layout.blocks[symbol], cells)
+        for symbol, block in blocks.items()
+    ]
     if layout.assumed:
         confirm_usual_order(table.name, parts[0], shared["timestamp"])
     if None in blocks:
-        quotes = _long(parts[0], layout.blocks[None], cells, own_symbol, wanted)
+        quotes = long_quotes(
+            pd.DataFrame(parts[0], copy=False), layout.blocks[None], cells, own_symbol, wanted
+        )
     else:
         quotes = _stacked(parts, list(blocks), several=len(layout.blocks) > 1)
     if not dated.all():
@@ -85,12 +105,26 @@ def table_quotes(
     return quotes
 
 
+def _to_read(fields: Fields, settings: SourceParams) -> Fields:
+    """A trade's price comes before a quote's, and a return is a last resort unless asked for."""
+    names: Sequence[str] = _AMOUNTS
+    if settings.returns:
+        order = ["close"] if settings.columns.close else ["return", *sorted(CLOSES)]
+        close = next(fields[name] for name in order if name in fields)
+        fields, names = fields | {"close": close}, ("close", "volume")
+    elif not fields.keys() & {"close", "adj_close"}:
+        if fields.keys() & {"bid_close", "ask_close"}:
+            names = (*_AMOUNTS, *_QUOTED)
+        else:
+            fields = fields | {"close": fields["return"]}
+    return {name: fields[name] for name in names if name in fields}
+
+
 def _positions(layout: Layout, symbol: str | None, fields: Fields, extra: Sequence[str]) -> Fields:
     """The columns to read for one symbol. Only volume keeps more than one candidate."""
     table = layout.table
     block = {}
-    for field in filter(fields.__contains__, _NUMERIC):
-        best, *others = fields[field]
+    for field, (best, *others) in fields.items():
         for at in others:
             is_twin = table.header[at].casefold() == table.header[best].casefold()
             if is_twin and not table.cells[at].equals(table.cells[best]):
@@ -140,6 +174,11 @@ def _values(
             values[field] = np.where(values[field] == 0, np.nan, np.abs(values[field]))
     if (divisor := values.pop("adj_divisor", None)) is not None:
         values.setdefault("adj_factor", 1 / np.where(divisor == 0, np.nan, divisor))
+    for price in PRICES:
+        if sides := [values.pop(name) for side in SIDES if (name := f"{side}_{price}") in values]:
+            # A side of 0 means that nobody quoted.
+            midpoint = np.where(np.all(sides, axis=0), np.mean(sides, axis=0), np.nan)
+            values.setdefault(price, midpoint)
     if "close" not in values:
         values["close"] = values["adj_close"]
         values |= {
@@ -156,39 +195,12 @@ def _with_ratios(numbers: np.ndarray, column: pd.Series) -> np.ndarray:
     return np.where(np.isnan(ratios), numbers, ratios)
 
 
-def _long(
-    values: Columns,
-    fields: Fields,
-    cells: pd.DataFrame,
-    own_symbol: str,
-    wanted: Callable[[str], bool],
-) -> pd.DataFrame:
-    quotes = pd.DataFrame(values, copy=False)
-    codes, names = np.zeros(len(quotes), np.int8), [""]
-    if "symbol" in fields:
-        coded = as_text(cells[fields["symbol"][0]]).dictionary_encode()
-        codes = np.asarray(coded.indices)
-        names = [
-            unescape(normalize("NFKC", name).strip(' \t"')) for name in coded.dictionary.to_pylist()
-        ]
-    if len(named := set(names) - {""}) < 2:
-        names = [min(named, default=own_symbol)] * len(names)
-    merged, symbols = pd.factorize(np.array([name or None for name in names], object))
-    places = merged.astype(np.min_scalar_type(-len(names) - 1)).take(codes)
-    quotes["symbol"] = pd.Categorical.from_codes(places, symbols)
-    if (nameless := places < 0).any():
-        quotes.loc[nameless & quotes["close"].notna(), "unread"] = "the symbol is missing"
-
-    keep = np.array([not name or wanted(name) for name in names]).take(codes)
-    if "series" in fields:  # India's NSE lists block deals and bonds under the share's symbol.
-        equity = stripped(cells[fields["series"][0]]).str.upper().isin(EQUITY_SERIES)
-        keep &= (
-            equity.to_numpy()
-            | ~quotes["symbol"].isin(quotes["symbol"][equity.to_numpy()].unique()).to_numpy()
-        )
-    if keep.all():
-        return quotes
-    return quotes[keep].assign(symbol=lambda kept: kept["symbol"].cat.remove_unused_categories())
+def _with_halts(values: Columns, fields: Fields, cells: pd.DataFrame) -> Columns:
+    """A bar that the table marks as suspended has no volume, whatever its own column says."""
+    for field in fields.keys() & _HALTED:
+        halted = matches(as_text(stripped(cells[fields[field][0]]).str.lower()), _HALTED[field])
+        values |= {"volume": np.where(halted, 0.0, values.get("volume", np.nan))}
+    return values
 
 
 def _stacked(parts: list[Columns], symbols: list[str | None], several: bool) -> pd.DataFrame:

@@ -11,9 +11,12 @@ from tapereader.errors import TapereaderError, suggest
 from tapereader.params.sources import SourceParams
 from tapereader.prices import limits
 from tapereader.prices.columns import is_known, plain
-from tapereader.prices.files import stem, symbol_in_name
 from tapereader.prices.layout import find_layout
+from tapereader.prices.names import stem, symbol_in_name
 from tapereader.prices.quotes import table_quotes
+from tapereader.prices.returns import compounded
+from tapereader.prices.series import Piece, series_symbols
+from tapereader.prices.side_by_side import side_by_side
 from tapereader.prices.tables import Table, frame_table, read_tables
 
 _LABELS = ("symbol", "file")
@@ -31,7 +34,7 @@ def read_quotes(
     def known(heading: str) -> bool:
         return is_known(heading) or (plain(heading) in stated and not heading.isdigit())
 
-    def own_symbol(table: Table) -> str:
+    def own_symbol(table: Table, folder: str) -> str:
         name = rename(stem(table.name))
         # `data.csv` may be given any symbol, but `MSFT.csv` is not AAPL, and nor is a folder.
         is_alone = settings.source == "file" and [Path(str(settings.path))] == list(paths)
@@ -42,10 +45,10 @@ def read_quotes(
             and not name.isupper()
         ):
             return settings.symbols[0]
-        return symbol_in_name(table.name, settings.symbols) or name
+        return symbol_in_name(table.name, settings.symbols, folder) or name
 
     tables = (
-        table
+        (table, path.name if path.suffix.lower() == ".zip" else path.absolute().parent.name)
         for path in paths
         for table in read_tables(path, settings.encoding, known, settings.symbols)
     )
@@ -56,15 +59,16 @@ def frame_quotes(
     frame: pd.DataFrame, settings: SourceParams, extra: Sequence[str] = (), name: str = "the frame"
 ) -> pd.DataFrame:
     symbol = settings.symbols[0] if len(settings.symbols) == 1 else "ASSET"
-    return _gather([frame_table(frame, name)], settings, extra, lambda table: symbol)
+    return _gather([(frame_table(frame, name), "")], settings, extra, lambda *place: symbol)
 
 
 def _gather(
-    tables: Iterable[Table],
+    tables: Iterable[tuple[Table, str]],
     settings: SourceParams,
     extra: Sequence[str],
-    own_symbol: Callable[[Table], str],
+    own_symbol: Callable[[Table, str], str],
 ) -> pd.DataFrame:
+    """`tables` come with the name of the folder or archive that each is in."""
     asked = {symbol.casefold(): symbol for symbol in settings.symbols}
     seen: dict[str, str] = {}
 
@@ -72,14 +76,23 @@ def _gather(
         seen.setdefault(symbol.casefold(), symbol)
         return not asked or symbol.casefold() in asked
 
-    parts, rows = [], 0
-    for table in tables:
-        layout = find_layout(table, settings.columns)
-        part = table_quotes(layout, settings, extra, own_symbol(table), wanted)
-        if len(part) and (not asked or part["symbol"].notna().any()):
-            parts.append(part)
-        if (rows := rows + len(part)) > limits.MAX_BARS:
+    parts, pieces, rows = [], [], 0
+    for whole, folder in tables:
+        for table, title in side_by_side(whole):
+            layout = find_layout(table, settings.columns, settings.symbols)
+            symbol = title or own_symbol(table, folder)
+            part = table_quotes(layout, settings, extra, symbol, wanted)
+            if len(part) and (not asked or part["symbol"].notna().any()):
+                parts.append(part)
+                if not title and list(part["symbol"].cat.categories) == [symbol]:
+                    pieces.append(Piece(symbol, table.name, folder, part))
+            rows += len(part)
+        if rows > limits.MAX_BARS:
             raise TapereaderError(f"These prices are over the limit of {limits.MAX_BARS:,} bars.")
+    if not asked:
+        for piece, symbol in zip(pieces, series_symbols(pieces), strict=True):
+            if symbol != piece.symbol and wanted(symbol):
+                piece.quotes["symbol"] = piece.quotes["symbol"].cat.rename_categories([symbol])
     if unknown := [symbol for key, symbol in asked.items() if key not in seen]:
         hints = (
             f"There is no symbol '{each}'. {suggest(each, seen.values())}" for each in unknown[:10]
@@ -87,7 +100,8 @@ def _gather(
         raise TapereaderError("\n".join(hints))
     if not parts:
         raise TapereaderError("There are no rows of prices.")
-    return _joined(parts, seen | asked)
+    quotes = _joined(parts, seen | asked)
+    return compounded(quotes) if settings.returns else quotes
 
 
 def _joined(parts: list[pd.DataFrame], spellings: dict[str, str]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Any user's table, as cells under a header: text, Parquet or xlsx, packed or not."""
+"""Any user's table, as cells under a header: text, Parquet, Feather or xlsx, packed or not."""
 
 import csv
 import io
@@ -8,23 +8,27 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from tapereader.errors import TapereaderError
 from tapereader.prices import limits
-from tapereader.prices.columns import is_known, plain
-from tapereader.prices.dates import looks_like_date
+from tapereader.prices.columns import field_of, is_known, plain
+from tapereader.prices.dates import looks_like_date, looks_like_month
 from tapereader.prices.delimited import count_lines, read_plain_rows, read_rows
 from tapereader.prices.files import PACKED, contents, too_large
 from tapereader.spreadsheet import unescape
 
 SEPARATORS = ",;\t| "
 _HEAD_BYTES, _HEAD_LINES = 4_000_000, limits.MAX_TITLE_LINES + 20
+_SAMPLE_ROWS = 20
+_NOT_READ = (".xls", ".ods", ".numbers", ".json", ".zip", ".pkl", ".pickle", ".h5", ".dta", ".rds")
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _NUMBER = re.compile(r"[-+$]?[\d.,]*\d")
 _DATED = re.compile(rb"\d[-/. ]\w+[-/.,] ?\d+|\d{8}|(?m:^\d{5}\t)")
@@ -42,6 +46,13 @@ class Table:
     above: Sequence[str] = ()
     """The row over the header, or the other level of two-level columns."""
     separator: str = ""
+
+    @cached_property
+    def dated(self) -> list[int]:
+        """The columns that hold dates, going by their first cells."""
+        columns = self.cells.head(_SAMPLE_ROWS).to_numpy(object).T
+        fields = [*map(field_of, self.header), *[None] * len(columns)]
+        return [at for at, cells in enumerate(columns) if _are_dates(cells, fields[at], at == 0)]
 
 
 def read_table(path: Path, encoding: str | None = None, known: Known = is_known) -> Table:
@@ -61,9 +72,11 @@ def read_tables(
         match (file.with_suffix("") if file.suffix in PACKED else file).suffix:
             case ".parquet" | ".pq":
                 yield frame_table(_parquet(name, data), name)
+            case ".feather" | ".arrow":
+                yield frame_table(_feather(name, data), name)
             case ".xlsx" | ".xlsm":
                 yield from _sheets(name, data, known)
-            case ".xls" | ".ods" | ".numbers" | ".json" | ".zip" as kind:
+            case kind if kind in _NOT_READ:
                 raise TapereaderError(f"{name}: {kind} is not read. Save it as CSV or xlsx.")
             case _:
                 data = _as_utf8(name, data, encoding)
@@ -89,6 +102,22 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
         )
     cells = cells.set_axis(range(cells.shape[1]), axis=1).set_axis(range(1, len(cells) + 1))
     return Table(name, labels + header, cells, [""] * len(labels) + other[0] if other else ())
+
+
+def _are_dates(cells: np.ndarray, field: str | None, is_first: bool) -> bool:
+    is_expected = is_first or field in ("timestamp", "time")
+    if not is_expected and (field or all(isinstance(cell, float) for cell in cells)):
+        return False
+    texts = [str(cell).strip() for cell in cells]
+    dates = [
+        text for text in texts if looks_like_date(text) or (is_first and looks_like_month(text))
+    ]
+    if is_expected or not dates:
+        return bool(dates)
+    # A price or a volume may read like a date, but not row after row in order.
+    numbers = [text for text in dates if _NUMBER.fullmatch(text) and text.count(".") < 2]
+    in_order = sorted(numbers) in (numbers, numbers[::-1])
+    return in_order and 2 * len(dates) > sum(bool(re.search(r"\d", text)) for text in texts)
 
 
 def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
@@ -122,7 +151,7 @@ def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
     start = 0 if at is None else at + 1
     widths = Counter(len(row) for row in rows[start:] if sum(map(bool, row)) > 1)
     width = widths.most_common(1)[0][0] if widths else len(header)
-    if not header and not scores[separator][0][1]:
+    if not header and not scores[separator][0][2]:
         raise TapereaderError(
             f"{name} is not a table: none of its first {limits.MAX_TITLE_LINES} lines is a header "
             "split by commas, semicolons, tabs, bars or spaces."
@@ -149,8 +178,11 @@ def _split(line: str, separator: str) -> list[str]:
 def _best_header(rows: list[list[str]], known: Known) -> tuple[tuple[int, ...], int | None]:
     """The row most like a header, if any, and how well these rows make a table."""
     filled = [[cell for cell in row if cell] for row in rows]
-    dated = [len(row) > 1 and any(map(looks_like_date, row[:4])) for row in rows]
-    best: tuple[tuple[int, ...], int | None] = ((0, sum(dated), 0), None)
+    dated = [
+        len(row) > 1 and (any(map(looks_like_date, row[:4])) or looks_like_month(row[0]))
+        for row in rows
+    ]
+    best: tuple[tuple[int, ...], int | None] = ((0, 0, sum(dated), 0), None)
     for at, row in enumerate(rows[: limits.MAX_TITLE_LINES]):
         if len(row) < 2 or not filled[at] or dated[at]:
             continue
@@ -161,13 +193,18 @@ def _best_header(rows: list[list[str]], known: Known) -> tuple[tuple[int, ...], 
         heads_data = any(dated[later] for later in fits)
         # With no known heading, only the row just above the first dated one can be a header.
         unnamed = heads_data and dated[following[0]] and sum(dated[:at]) < 3
-        unnamed = unnamed and len(filled[at]) >= len(filled[following[0]]) - 1
+        unnamed = unnamed and len(filled[at]) >= _count_values(filled[following[0]])
         if names or (unnamed and (not numbers or not row[0])):
             table = bool(fits) or not following or names > 2
-            score = (table * (1 + names), sum(dated), len(filled[at]))
+            # A line of prose may have a known word or two, but has no dates under it.
+            score = (heads_data or names > 2, table * (1 + names), sum(dated), len(filled[at]))
             if score > best[0]:
                 best = (score, at)
     return best
+
+
+def _count_values(row: list[str]) -> int:
+    return len(row) - max(1, sum(map(looks_like_date, row)))
 
 
 def _require_size(name: str, rows: int, columns: int) -> None:
@@ -195,6 +232,21 @@ def _parquet(name: str, data: bytes) -> pd.DataFrame:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise TapereaderError(f"{name} cannot be read as Parquet: {error}") from None
+
+
+def _feather(name: str, data: bytes) -> pd.DataFrame:
+    try:
+        file = pa.ipc.open_file(data)
+        batches, size = [], 0
+        for at in range(file.num_record_batches):
+            batches.append(file.get_batch(at))
+            if (size := size + batches[-1].nbytes) > limits.MAX_BYTES:
+                raise too_large(name, limits.MAX_BYTES)
+        return pa.Table.from_batches(batches, file.schema).to_pandas()
+    except TapereaderError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise TapereaderError(f"{name} cannot be read as Feather: {error}") from None
 
 
 def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
