@@ -15,11 +15,13 @@ pytestmark = pytest.mark.filterwarnings("error")
 HEADINGS = [
     "Date", "Time", "Ticker", "Price", "Open", "High", "Low", "Close", "Adj Close", "Volume",
     "split", "dividend", "pre_close", "adj_factor", "Stock Splits", "series", "Close_A", "A", "",
+    "Bid", "Ask", "ret", "PRC", "CFACPR", "PERMNO", "NAV", "tradestatus", "utc_offset", "Year",
 ]  # fmt: skip
 CELLS = [
     "", "null", "0", "-1", "1", "2.5", "1,234", "1e999", "1e-320", "1e99", "9" * 30, "2:1", "EQ",
     "2021-03-02", "2021-03-02 09:30+01:00", "13/03/21", "0001-01-01", "20210302", "1614591000",
     "25:61", "9:30", "²", "٣", '"', "\n", "\r", " ", ";", "=1+1", "\x1b",
+    "202103", "-60", "2021-03-14 02:30 US/Eastern", "9:30 EST",
 ]  # fmt: skip
 cells = st.sampled_from(CELLS + HEADINGS) | st.text(max_size=4)
 edits = st.lists(st.tuples(st.integers(0, 8), st.integers(0, 6), cells), max_size=6)
@@ -52,16 +54,16 @@ last_headings = st.lists(st.sampled_from(HEADINGS), min_size=1, max_size=7)
 
 
 @settings(max_examples=120)
-@given(edits, last_headings, st.sampled_from(",;\t "))
-def test_a_damaged_file(tmp_path_factory, changes, headings, separator):
+@given(edits, last_headings, st.sampled_from(",;\t "), st.sampled_from([None, None, "percent"]))
+def test_a_damaged_file(tmp_path_factory, changes, headings, separator, returns):
     path = tmp_path_factory.getbasetemp() / "damaged.csv"
     path.write_bytes("\n".join(map(separator.join, damaged(changes, headings))).encode())
-    assert_sound(lambda: read_prices(path))
+    assert_sound(lambda: read_prices(path, returns=returns))
 
 
 @given(
     st.binary(max_size=60) | st.lists(cells).map(lambda row: ",".join(row).encode()),
-    st.sampled_from(["csv", "csv", "csv.gz", "zip", "xlsx", "parquet"]),
+    st.sampled_from(["csv", "csv", "csv.gz", "zip", "xlsx", "parquet", "feather"]),
 )
 def test_any_bytes(tmp_path_factory, data, suffix):
     path = tmp_path_factory.getbasetemp() / f"any.{suffix}"

@@ -106,6 +106,13 @@ def test_side_by_side_each_asset_keeps_its_own_dates(read, text):
     assert_closes(read(text), AAA=A, BBB=LATE)
 
 
+def test_bloombergs_names_may_share_one_column_of_dates(read):
+    rows = pd.concat([A, TABLE["volume"], B], axis=1).to_csv(header=False)
+    bars = read(f",AAA US Equity,,BBB Index\nDates,PX_LAST,PX_VOLUME,PX_LAST\n{rows}")
+    assert_closes(bars, AAA=A, BBB=B)
+    assert list(bars["volume"].dropna()) == list(TABLE["volume"])
+
+
 @pytest.mark.parametrize(
     ("header", "cause"),
     [("Date,Close,Date,Close", "does not name"), ("Date,AAA,Date,Close", "not clear which")],
@@ -198,6 +205,14 @@ def test_the_whole_timestamp_is_preferred_to_the_day(read):
         "window_start": table.index.as_unit("ns").astype(int),
     }.items():
         assert_same(read(table.assign(**{name: stamps}).to_csv(date_format="%F")), table)
+
+
+def test_times_that_cannot_be_read_are_named_and_not_dropped(read):
+    table = ohlcv(freq="5min", start="2024-03-14 09:35")
+    text = table.assign(time=table.index.strftime("%Hh%M")).to_csv(date_format="%F")
+    with pytest.raises(TapereaderError, match="row 3: '09h40' is not a time"):
+        read(text)
+    assert_same(read(text, date_format="%Y-%m-%d %Hh%M"), table)
 
 
 def test_feather(tmp_path):

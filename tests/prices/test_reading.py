@@ -45,6 +45,7 @@ SPELLINGS = {
     "aligned": TABLE.reset_index().to_string(index=False),
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
+    "padded header": CLEAN.replace(HEADER, HEADER.replace(",", " ,")),
     "upper case": CLEAN.upper(),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,\n", 5),
     "title": "My prices,,,,,\nDate:,2024-05-01,,,,\nsep=,\n\n" + CLEAN,
@@ -262,10 +263,14 @@ def test_limits_are_enforced(read, monkeypatch, limit):
         read(CLEAN)
 
 
-@pytest.mark.parametrize("name", ["X.csv.gz", "X.csv.zip", "X.xlsx", "X.parquet"])
+@pytest.mark.parametrize("name", ["X.csv.gz", "X.csv.zip", "X.xlsx", "X.parquet", "X.feather"])
 def test_the_unpacked_size_is_limited(tmp_path, monkeypatch, name):
     path, table = tmp_path / name, pd.DataFrame({"note": [f"{n:01000}" for n in range(200)]})
-    save = {".xlsx": table.to_excel, ".parquet": table.to_parquet}.get(path.suffix, table.to_csv)
+    save = {
+        ".xlsx": table.to_excel,
+        ".parquet": table.to_parquet,
+        ".feather": table.to_feather,
+    }.get(path.suffix, table.to_csv)
     save(path)
     for limit in ("MAX_BYTES", "MAX_WORKBOOK_BYTES"):
         monkeypatch.setattr(limits, limit, 100_000)

@@ -75,6 +75,10 @@ def test_no_offset_is_made_up(cell):
     assert offsets.isna().all()
 
 
+def test_a_word_of_a_heading_is_no_zone():
+    assert quotes({"DATE ET HEURE": PLAIN})["utc_offset"].isna().all()
+
+
 def test_a_zone_that_cannot_be_right_is_refused():
     with pytest.raises(TapereaderError, match="not a date"):
         quotes({"date": ["2024-03-14 09:30 US/Estern"]})

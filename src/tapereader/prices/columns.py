@@ -25,16 +25,16 @@ HEADINGS = {
     "symbol": "symbol ticker tic tscode code stockcode symbols tickers instrument asset stock "
     "pair 代码 股票代码 证券代码 name",
     "open": "open openprice opening openingprice apertura abertura eroffnung erster eroffnungskurs "
-    "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가  pembukaan openprc dlyopen prcod",
+    "ouverture ouv otwarcie откр 开盘 开盘价 始値 시가  pembukaan openprc dlyopen prcod pxopen",
     "high": "high highprice highest max maximo maxima massimo hoch tageshoch haut plushaut "
-    "najwyzszy макс 最高 最高价 高値 고가 yuksek tertinggi askhi dlyhigh prchd",
+    "najwyzszy макс 最高 最高价 高値 고가 yuksek tertinggi askhi dlyhigh prchd pxhigh",
     "low": "low lowprice lowest min minimo minima tief tagestief bas plusbas najnizszy мин "
-    "最低 最低价 安値 저가 dusuk terendah bidlo dlylow prcld",
+    "最低 最低价 安値 저가 dusuk terendah bidlo dlylow prcld pxlow",
     "close": "close closeprice closelast closing closingprice cierre fechamento chiusura schluss "
     "schlusskurs cloture zamkniecie 收盘 收盘价 終値 종가 last lastprice pxlast ltp ultimo zuletzt "
     "dernier ostatnio цена simdi terakhir settle prc dlyprc prccd prccm price kurs nav",
     "volume": "volume vol totaltradedquantity tottrdqty ttltrdqnty sharestraded volumen wolumen "
-    "объем 成交量 出来高 거래량 volumefrom tickvol tickvolume dlyvol cshtrd",
+    "объем 成交量 出来高 거래량 volumefrom tickvol tickvolume dlyvol cshtrd pxvolume",
     "adj_open": "adjopen adjustedopen",
     "adj_high": "adjhigh adjustedhigh",
     "adj_low": "adjlow adjustedlow",

@@ -10,23 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tapereader.errors import TapereaderError
+from tapereader.prices.date_numbers import NAT, from_numbers
 from tapereader.prices.days import ORDERS, read_days
 from tapereader.prices.numbers import as_text, matches
 from tapereader.prices.zones import ZONE, is_misspelt, offset_text
 
-NAT = np.datetime64("NaT", "us")
 EARLIEST, LATEST = np.datetime64("1700-01-01", "us"), np.datetime64("2262-01-01", "us")
-SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
-NEAR_1970, LONGEST_STEP = 4e7, 8e7
-"""Seconds: a little over a year, and a little under 1,000 days."""
-SAMPLE_ROWS = 1000
 
 _DATE_LIKE = re.compile(
     r"\d{1,4}[-/.年] ?\d{1,2}[-/.月] ?\d{1,4}(?![\d.,])|(19|20)\d\d[01]\d[0-3]\d|1\d{9}(000)*$"
     r"|\d{1,2}[-/. ]*[^\W\d]{3,9}[-/., ]*\d{2}|([^\W\d]{3,9}[.,]? ){1,2}\d{1,2}\w{0,2},? \w"
 )
-_MONTH_LIKE = r"(19|20)\d\d(0[1-9]|1[0-2])"
-_COMPACT_PATTERNS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 17: "%Y%m%d%H%M%S%f"}
 _HOUR = re.compile(r"(?:^|(?<=[\sT_,]))(\d{1,2})$")
 _ZONE = rf"(?:\s*({ZONE})(?:\s*[(\[].*|\s+[A-Z]{{2,5}})?)?"
 """Python and browsers follow an offset with the zone's name, which adds nothing."""
@@ -49,11 +43,6 @@ class Written(NamedTuple):
 
 def looks_like_date(cell: str) -> bool:
     return bool(_DATE_LIKE.match(cell))
-
-
-def looks_like_month(cell: str) -> bool:
-    """202401, which is also a fair price or ticker."""
-    return bool(re.fullmatch(_MONTH_LIKE, cell))
 
 
 def parse_dates(column: pd.Series, name: str, date_format: str | None = None) -> Written:
@@ -142,55 +131,10 @@ def _from_text(text: pa.Array, name: str, order: str | None) -> Written:
     if not numeric.all():
         wall[~numeric], zones = _from_words(text.filter(~numeric), name, order)
         zone[~numeric], names = zones.codes, [*zones.categories, ""]
-    wall[numeric], is_unix = _from_numbers(text.filter(numeric))
+    wall[numeric], is_unix = from_numbers(text.filter(numeric))
     if is_unix:
         zone[numeric], names[-1] = len(names) - 1, "UTC"
     return Written(wall, _zones(names, zone))
-
-
-def _from_numbers(text: pa.Array) -> tuple[np.ndarray, bool]:
-    """20240131, with or without a time; 202401; a day count; or, if true, Unix time."""
-    values = pc.cast(text, pa.float64()).to_numpy()
-    usual = np.median(values)
-    for digits, pattern in _COMPACT_PATTERNS.items():
-        if 18 <= usual / 10 ** (digits - 2) < 22:
-            whole = pc.replace_substring_regex(text, r"\.0*$", "")
-            stamps = _by_format(whole, pattern)
-            if not np.isnat(stamps).mean() > 0.5:
-                return np.where(matches(whole, rf"^\d{{{digits}}}$"), stamps, NAT), False
-    # Six digits may also be a year, month and day, so every one must fit.
-    if 1e5 <= usual < 1e6 and matches(text, rf"^({_MONTH_LIKE}|\d{{4}})$").all():
-        following = _by_format(text, "%Y%m").astype("datetime64[M]") + np.timedelta64(1, "M")
-        return (following - np.timedelta64(1, "D")).astype(NAT.dtype), False
-    if values.min() > 0 and values.max() < 1e5:
-        seconds = np.round(values * 86400).astype("timedelta64[s]")
-        return np.where(values >= 1e4, SPREADSHEET_EPOCH + seconds, NAT), False
-    if np.abs(values).max() < 1e8 and (len(values) < 3 or (values % 60).any()):
-        return np.full(len(values), NAT), False
-    return _from_unix(values), True
-
-
-def _by_format(text: pa.Array, pattern: str) -> np.ndarray:
-    stamps = pd.to_datetime(pd.Series(text, dtype="str"), format=pattern, errors="coerce")
-    return stamps.to_numpy(NAT.dtype)
-
-
-def _from_unix(values: np.ndarray) -> np.ndarray:
-    """Seconds, or thousandths of them down to nanoseconds, in the unit that gives sane years."""
-    size = np.abs(values)
-    own = 1000.0 ** np.digitize(size, [1e11, 1e14, 1e17])
-    per_second = own.max()
-    # Near 1970 the size says too little. In too coarse a unit, round times would be years apart.
-    steps = np.abs(np.diff(values[:SAMPLE_ROWS]))
-    step = min(steps[steps > 0], default=0) if len(values) > 2 else 0
-    while step > LONGEST_STEP * per_second and not (size % (60_000 * per_second)).any():
-        per_second *= 1000
-    # Some vendors change unit partway through a file. The true reading spans the least time.
-    seconds = min(values / per_second, values / own, key=np.ptp)
-    # A stray small number is no date, unless the other dates come near 1970 too.
-    small = np.abs(seconds) < NEAR_1970
-    is_stray = small & (np.abs(seconds[~small]).min(initial=np.inf) > 2 * NEAR_1970) & ~small.all()
-    return np.where(is_stray, NAT, np.round(seconds * 1e6).astype(NAT.dtype))
 
 
 def _from_words(text: pa.Array, name: str, order: str | None) -> tuple[np.ndarray, pd.Categorical]:

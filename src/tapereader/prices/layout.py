@@ -19,6 +19,7 @@ from tapereader.prices.columns import (
     split_heading,
 )
 from tapereader.prices.dates import looks_like_date
+from tapereader.prices.names import tickers_in
 from tapereader.prices.panel import PRICES
 from tapereader.prices.tables import Table
 from tapereader.prices.wide import asset_columns, remedies, unknown_numbers
@@ -56,11 +57,11 @@ def find_layout(table: Table, stated: Columns, symbols: Sequence[str] = ()) -> L
     if stated.symbol:
         fields.pop("permno", None)
     date, clock = _time_columns(table, _without(fields, assets), stated)
-    fields = _without(fields, [date])
+    fields = _without(fields, [date]) | {"timestamp": [date]}
 
     blocks: dict[str | None, Fields] = {}
     if labels:
-        for field, positions in _without(fields, [clock]).items():
+        for field, positions in _without(fields, [date, clock]).items():
             for at in filter(labels.__getitem__, positions):
                 blocks.setdefault(labels[at], {}).setdefault(field, []).append(at)
     elif assets:
@@ -85,6 +86,8 @@ def _without(fields: Fields, positions: Sequence[int | None]) -> Fields:
 
 def confirm_usual_order(name: str, values: dict[str, np.ndarray], times: np.ndarray) -> None:
     """With no header, the prices themselves must bear out open, high, low, close."""
+    if not values.keys() >= set(PRICES):
+        raise _no_header(name)
     prices = np.array([values[price] for price in PRICES])[:, np.argsort(times)]
     prices = prices[:, np.isfinite(prices).all(axis=0)]
     open_, high, low, close = prices
@@ -141,6 +144,8 @@ def _second_levels(table: Table) -> Iterator[tuple[list[str], list[str], pd.Data
             yield _filled(unlabelled, below), below, _without_index_name(cells.iloc[1:])
         if not unlabelled[0] and (not above[0] or field_of(above[0]) == "symbol"):
             yield unlabelled, _filled(above, header), _without_index_name(cells)
+        elif len(set(closes := [h for h in header if field_of(h) == "close"])) < len(closes):
+            yield header, tickers_in(_filled(above, header)), cells
     if not {"close", "adj_close"} & set(map(field_of, header)):
         pairs = [split_heading(heading) or (heading, "") for heading in header]
         yield [field for field, _ in pairs], [symbol for _, symbol in pairs], cells

@@ -1,5 +1,7 @@
 """Sizes past which input is refused. Each is well above real use."""
 
+from tapereader.errors import TapereaderError
+
 MAX_BYTES = 1_000_000_000
 """For one file, on disk and again once unpacked."""
 MAX_WORKBOOK_BYTES = 200_000_000
@@ -15,3 +17,13 @@ MAX_FILES = 10_000
 """For one folder or archive."""
 MAX_TITLE_LINES = 200
 """The header must come within this many lines."""
+
+
+def require_size(name: str, rows: int, columns: int) -> None:
+    for count, limit, what in (
+        (rows, MAX_BARS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise TapereaderError(f"{name} is over the limit of {limit:,} {what}.")

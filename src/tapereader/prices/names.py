@@ -1,12 +1,13 @@
-"""The symbol in a file's name, where `BTCUSDT-1d-2024-11` is one month of BTCUSDT."""
+"""The symbol in a file's name or a table's title, such as `BTCUSDT-1d-2024-11`."""
 
 import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-TABLES = (".csv", ".tsv", ".txt", ".dat", ".prn", ".parquet", ".pq", ".xlsx", ".xlsm")
-TABLES += (".feather", ".arrow")
-SUFFIXES = (*TABLES, ".gz", ".bz2", ".xz", ".zip")
+SUFFIXES = (
+    ".csv", ".tsv", ".txt", ".dat", ".prn", ".parquet", ".pq", ".feather", ".arrow", ".xlsx",
+    ".xlsm", ".gz", ".bz2", ".xz", ".zip",
+)  # fmt: skip
 
 _YEAR = r"(?:19|20)\d\d"
 _MONTH = (
@@ -28,6 +29,7 @@ _NAMED = [
     )
 ]
 _INTERVAL = re.compile(r"[-_ ](\d+(s|m|min|h|d|w|mo)|[mhdw]\d+|daily|hourly)$", re.IGNORECASE)
+_BLOOMBERG = re.compile(r"(\S+)( [A-Z]{2})? (Equity|Index|Comdty|Curncy)", re.IGNORECASE)
 
 
 def stem(name: str) -> str:
@@ -52,6 +54,12 @@ def without_interval(series: str) -> str:
 
 def first_word(name: str) -> str:
     return re.split(r"[_ ]", stem(name))[0]
+
+
+def tickers_in(titles: list[str]) -> list[str]:
+    """`KO US Equity` gives KO, unless two titles would then be one."""
+    tickers = [match[1] if (match := _BLOOMBERG.fullmatch(each)) else each for each in titles]
+    return tickers if len(set(tickers)) == len(set(titles)) else titles
 
 
 def own_names(name: str, folder: str = "") -> list[str]:

@@ -6,10 +6,9 @@ from itertools import pairwise
 
 from tapereader.errors import TapereaderError
 from tapereader.prices.columns import CLOSES, field_of
+from tapereader.prices.names import tickers_in
 from tapereader.prices.numbers import stripped
 from tapereader.prices.tables import Table
-
-_BLOOMBERG_NAME = re.compile(r"(\S+)( [A-Z]{2})? (Equity|Index|Comdty|Curncy)")
 
 
 def side_by_side(table: Table) -> list[tuple[Table, str | None]]:
@@ -40,8 +39,7 @@ def side_by_side(table: Table) -> list[tuple[Table, str | None]]:
             f"{table.name} has {len(parts)} tables side by side, and does not name their assets. "
             "Write each one's symbol in the row over its header."
         )
-    tickers = [match[1] if (match := _BLOOMBERG_NAME.fullmatch(t)) else t for t in titles]
-    names = tickers if len(set(tickers)) == len(set(titles)) else titles
+    names = tickers_in(titles)
     return [(replace(part, above=()), name) for part, name in zip(parts, names, strict=True)]
 
 

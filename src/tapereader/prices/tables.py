@@ -1,28 +1,25 @@
 """Any user's table, as cells under a header: text, Parquet, Feather or xlsx, packed or not."""
 
 import csv
-import io
 import re
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from tapereader.errors import TapereaderError
 from tapereader.prices import limits
+from tapereader.prices.binary import read_feather, read_parquet, sheet_texts
 from tapereader.prices.columns import field_of, is_known, plain
-from tapereader.prices.dates import looks_like_date, looks_like_month
+from tapereader.prices.date_numbers import looks_like_month
+from tapereader.prices.dates import looks_like_date
 from tapereader.prices.delimited import count_lines, read_plain_rows, read_rows
-from tapereader.prices.files import PACKED, contents, too_large
+from tapereader.prices.files import PACKED, contents
 from tapereader.spreadsheet import unescape
 
 SEPARATORS = ",;\t| "
@@ -71,9 +68,9 @@ def read_tables(
         file = PurePosixPath(name.lower())
         match (file.with_suffix("") if file.suffix in PACKED else file).suffix:
             case ".parquet" | ".pq":
-                yield frame_table(_parquet(name, data), name)
+                yield frame_table(read_parquet(name, data), name)
             case ".feather" | ".arrow":
-                yield frame_table(_feather(name, data), name)
+                yield frame_table(read_feather(name, data), name)
             case ".xlsx" | ".xlsm":
                 yield from _sheets(name, data, known)
             case kind if kind in _NOT_READ:
@@ -87,7 +84,7 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
     """A data frame as a table, its index turned into columns."""
     if frame.columns.nlevels > 2:
         raise TapereaderError(f"{name} has columns of more than two levels.")
-    _require_size(name, *frame.shape)
+    limits.require_size(name, *frame.shape)
     levels = [
         [unescape(str(label).strip()) for label in frame.columns.get_level_values(level)]
         for level in range(frame.columns.nlevels)
@@ -156,7 +153,7 @@ def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
             f"{name} is not a table: none of its first {limits.MAX_TITLE_LINES} lines is a header "
             "split by commas, semicolons, tabs, bars or spaces."
         )
-    _require_size(name, count_lines(data), max(width, len(header)))
+    limits.require_size(name, count_lines(data), max(width, len(header)))
     body = memoryview(data)[sum(map(len, head[:start])) :]
     cells = read_plain_rows(body, header, rows[start:], start + 1) if separator == "," else None
     if cells is None:
@@ -167,7 +164,7 @@ def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        line = "" if re.search(r"[,;|] |\t", line) else line.strip()
+        line = "" if re.search(r"[,;|] | [,;|]|\t", line) else line.strip()
     try:
         row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
@@ -207,51 +204,9 @@ def _count_values(row: list[str]) -> int:
     return len(row) - max(1, sum(map(looks_like_date, row)))
 
 
-def _require_size(name: str, rows: int, columns: int) -> None:
-    for count, limit, what in (
-        (rows, limits.MAX_BARS, "rows"),
-        (columns, limits.MAX_COLUMNS, "columns"),
-        (rows * columns, limits.MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise TapereaderError(f"{name} is over the limit of {limit:,} {what}.")
-
-
-def _parquet(name: str, data: bytes) -> pd.DataFrame:
-    from pyarrow.parquet import ParquetFile
-
-    try:
-        file = ParquetFile(pa.BufferReader(data))
-        about = file.metadata
-        _require_size(name, about.num_rows, about.num_columns)
-        groups = map(about.row_group, range(about.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > limits.MAX_BYTES:
-            raise too_large(name, limits.MAX_BYTES)
-        return file.read().to_pandas()
-    except TapereaderError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise TapereaderError(f"{name} cannot be read as Parquet: {error}") from None
-
-
-def _feather(name: str, data: bytes) -> pd.DataFrame:
-    try:
-        file = pa.ipc.open_file(data)
-        batches, size = [], 0
-        for at in range(file.num_record_batches):
-            batches.append(file.get_batch(at))
-            if (size := size + batches[-1].nbytes) > limits.MAX_BYTES:
-                raise too_large(name, limits.MAX_BYTES)
-        return pa.Table.from_batches(batches, file.schema).to_pandas()
-    except TapereaderError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise TapereaderError(f"{name} cannot be read as Feather: {error}") from None
-
-
 def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
     """Sheets go through the text reader, so that they get the same rules."""
-    texts = _sheet_texts(name, data)
+    texts = sheet_texts(name, data)
     tables, refusals = {}, []
     for title, text in texts.items():
         try:
@@ -266,34 +221,3 @@ def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
         table = tables.get(title) or _text_table(name, texts[title], known, "\t")
         place = f"{name}/{title}" if len(dated) > 1 else name
         yield Table(place, table.header, table.cells, table.above, table.separator)
-
-
-def _sheet_texts(name: str, data: bytes) -> dict[str, bytes]:
-    from openpyxl import load_workbook
-
-    try:
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        if sum(part.file_size for part in parts) > limits.MAX_WORKBOOK_BYTES:
-            raise too_large(name, limits.MAX_WORKBOOK_BYTES)
-        with warnings.catch_warnings(action="ignore"):
-            book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: _sheet_text(name, sheet) for sheet in visible}
-    except TapereaderError:
-        raise
-    except Exception as error:  # openpyxl lets any error of its zip and XML readers through.
-        raise TapereaderError(f"{name} cannot be read as a workbook: {error}") from None
-
-
-def _sheet_text(name: str, sheet: Any) -> bytes:
-    sheet.reset_dimensions()
-    rows, width = [], 0
-    for row in sheet.values:
-        rows.append(row)
-        _require_size(name, len(rows), width := max(width, len(row)))
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for row in rows:
-        cells = (cell for cell, _ in zip_longest(row, range(width)))
-        writer.writerow(" ".join(cell.split()) if isinstance(cell, str) else cell for cell in cells)
-    return text.getvalue().encode()

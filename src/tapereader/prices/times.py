@@ -30,15 +30,15 @@ def table_times(
     A row's offset is the first that is given by its time, its date, a column headed `utc_offset`
     (in minutes), or the heading of either column.
     """
-    wall, zones = _written(table, date, clock, date_format)
     fields = [field_of(heading) for heading in table.header]
+    assets = table.cells[fields.index("symbol")] if "symbol" in fields else None
+    wall, zones = _written(table, date, clock, date_format, assets)
     if "utc_offset" in fields:
         zones.append(_stated_offsets(table, fields.index("utc_offset"), ~np.isnat(wall)))
     for at in (clock, date):
         if at is not None and (zone := zone_in_heading(table.header[at])):
             zones.append(pd.Categorical.from_codes(np.zeros(len(wall), np.int8), [zone]))
 
-    assets = table.cells[fields.index("symbol")] if "symbol" in fields else None
     offset = np.full(len(wall), NO_OFFSET)
     for each in zones:
         if each is not None:
@@ -47,7 +47,7 @@ def table_times(
 
 
 def _written(
-    table: Table, date: int, clock: int | None, date_format: str | None
+    table: Table, date: int, clock: int | None, date_format: str | None, assets: pd.Series | None
 ) -> tuple[np.ndarray, list[pd.Categorical | None]]:
     dates = table.cells[date]
     if clock is not None and "%H" in (date_format or ""):
@@ -57,7 +57,22 @@ def _written(
         wall = days.wall.astype("datetime64[D]") + parse_clock(table.cells[clock])
         if not np.isnat(wall).all():
             return wall, [clock_zones(table.cells[clock]), days.zone]
+        _refuse_lost_times(table, clock, days.wall, assets)
     return days.wall, [days.zone]
+
+
+def _refuse_lost_times(
+    table: Table, clock: int, days: np.ndarray, assets: pd.Series | None
+) -> None:
+    """A column of times that cannot be read matters only where a day has several rows."""
+    rows = pd.DataFrame({"day": days, "time": stripped(table.cells[clock])})
+    rows = rows.assign(asset="" if assets is None else stripped(assets)).dropna().drop_duplicates()
+    if len(lost := rows[rows.duplicated(["day", "asset"])]):
+        raise TapereaderError(
+            f"{table.name}, row {lost.index[0]}: '{lost['time'].iloc[0][:40]}' is not a time that "
+            "can be read. Give the pattern of date and time, such as '%Y-%m-%d %Hh%M', as "
+            "--date-format or `date_format`."
+        )
 
 
 def _stated_offsets(table: Table, at: int, dated: np.ndarray) -> pd.Categorical:

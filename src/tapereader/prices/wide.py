@@ -36,7 +36,8 @@ def asset_columns(table: Table, fields: Fields, symbols: Sequence[str]) -> list[
     header = table.header
     field_at = {at: field for field, positions in fields.items() for at in positions}
     for at in (*fields.get("symbol", ()), *fields.get("series", ())):
-        if _holds(table, at, _NO_CODE):  # STOCK over prices is an asset, and no column of symbols.
+        # STOCK over prices is an asset, and no column of symbols.
+        if _holds(table, at, _NO_CODE) or not _holds(table, at, r"\S"):
             del field_at[at]
     columns = [at for at in range(len(header)) if _may_be_asset(table, at, field_at.get(at))]
     known = [at for at in columns if at in field_at or is_other_field(header[at])]

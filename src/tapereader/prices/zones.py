@@ -25,7 +25,9 @@ _REGIONS = {"ET": "America/New_York", "CT": "America/Chicago", "PT": "America/Lo
 _ALL_YEAR = {"WET": "Europe/Lisbon", "CET": "Europe/Paris", "EET": "Europe/Athens"}
 """A heading covers summer and winter, so there these name a region and not its winter offset."""
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])(\d\d??):?(\d\d)?")
-_IN_HEADING = re.compile(rf"(?:^|(?<=[\s_(\[]))({ZONE})(?=$|[\s_)\]])|(UTC|GMT)", re.IGNORECASE)
+_IN_HEADING = re.compile(
+    rf"(?:^|(?<=[\s_(\[]))(?:{ZONE})(?=[)\]]|$)|(?:UTC|GMT)(?: ?[-+][\d:]+)?", re.IGNORECASE
+)
 
 
 def utc_offsets(
