@@ -154,7 +154,8 @@ def test_bars_of_bids_and_asks_are_one_asset_too(read):
     "fields",
     [
         {"Geld": A, "Brief": A + 1},
-        {"Wert": A, "Stück": 1000 * 2 ** (np.arange(60) % 3)},
+        {"SELL": A, "BUY": A + 1},
+        {"WERT": A, "STK": 1000 * 2 ** (np.arange(60) % 3)},
         {"Value": A, "Amount": B},
         {"Open": A, "Value": B},
         {"nav": A, "spy": B},

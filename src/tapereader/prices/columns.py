@@ -53,8 +53,8 @@ HEADINGS = {
     "suspended": "suspended paused halted",
     "return": "ret return returns dlyret mthret dailyreturn monthlyreturn",
     **{f"{side}_{price}": f"{side}{price} {price}{side}" for side in SIDES for price in PRICES},
-    "bid_close": "bidclose closebid bid bidprice pricebid pxbid",
-    "ask_close": "askclose closeask ask askprice priceask pxask offer",
+    "bid_close": "bidclose closebid bid bidprice pricebid pxbid bidpx",
+    "ask_close": "askclose closeask ask askprice priceask pxask askpx offer",
 }
 CLOSES = {"close", "adj_close", "bid_close", "ask_close", "return"}
 """A bar needs one of these."""

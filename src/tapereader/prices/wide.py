@@ -26,7 +26,8 @@ MANY_TICKERS = 3
 
 MOST_FIELDS, FEWEST_ROWS, SAMPLE_ROWS = 16, 10, 1000
 NEARLY_ALWAYS, NOW_AND_THEN = 0.98, 0.03
-TOUCHING, WIDEST_SPREAD, MOVING_AS_ONE = 1.005, 1.02, 0.9
+TOUCHING, NARROW_SPREAD, WIDE_SPREAD = 1.005, 1.002, 1.02
+MOVING_AS_ONE, SMALLEST_VOLUME = 0.9, 1000
 VOLUME_STEP = 0.15
 """A volume's usual change from one bar to the next is over this, and no price's is."""
 
@@ -76,9 +77,11 @@ def refuse_unnamed_fields(name: str, closes: dict[str, np.ndarray]) -> None:
     table = table.where(np.isfinite(table) & (table > 0)).dropna(axis=1, how="all").dropna()
     if len(table) < FEWEST_ROWS or table.shape[1] < 2:
         return
-    likeness = _like_high_and_low(table)
-    if not _mostly(_TICKER, list(table)):  # Two funds of one index also move as one.
-        likeness = likeness or _like_bid_and_ask(table) or _like_volume(table)
+    likeness = _like_high_and_low(table) or _like_volume(table)
+    if not _mostly(_TICKER, list(table)):
+        likeness = likeness or _like_bid_and_ask(table, WIDE_SPREAD)
+    elif table.shape[1] == 2:  # Two funds of one index also move as one, but further apart.
+        likeness = likeness or _like_bid_and_ask(table, NARROW_SPREAD)
     if likeness:
         raise TapereaderError(
             f"{name}: {likeness}, but the headings are not known. {remedies(None, list(table))}"
@@ -157,9 +160,9 @@ def _like_high_and_low(table: pd.DataFrame) -> str | None:
     return None
 
 
-def _like_bid_and_ask(table: pd.DataFrame) -> str | None:
+def _like_bid_and_ask(table: pd.DataFrame, spread: float) -> str | None:
     at_most = _share_within(table, 1) > NEARLY_ALWAYS
-    near = _share_within(table, WIDEST_SPREAD).T > NEARLY_ALWAYS
+    near = _share_within(table, spread).T > NEARLY_ALWAYS
     together = np.log(table).diff().corr().to_numpy() > MOVING_AS_ONE
     for bid, ask in np.argwhere(at_most & ~at_most.T & near & together):
         return f"'{table.columns[bid]}' and '{table.columns[ask]}' look like one asset's quotes"
@@ -168,6 +171,7 @@ def _like_bid_and_ask(table: pd.DataFrame) -> str | None:
 
 def _like_volume(table: pd.DataFrame) -> str | None:
     is_volume = (np.log(table).diff().abs().median() > VOLUME_STEP) & (table % 1 == 0).all()
+    is_volume &= table.median() >= SMALLEST_VOLUME
     if is_volume.any() and not is_volume.all():
         return f"'{is_volume.idxmax()}' looks like a volume"
     return None
