@@ -176,8 +176,12 @@ def test_what_may_be_fields_is_refused_with_remedies_that_work(read, fields):
 def test_beside_other_tickers_a_fields_name_is_one_more(read, tickers):
     closes = {name: ohlcv(60, seed)["close"] for seed, name in enumerate(tickers.split())}
     assert_closes(read(pd.DataFrame(closes)), **closes)
-    fund = pd.DataFrame({"NAV": A, "CCY": "USD", "AUM": B})
-    assert_closes(read(fund), X=A)
+
+
+def test_the_cells_tell_a_ticker_from_a_field(read):
+    assert_closes(read(pd.DataFrame({"NAV": A, "CCY": "USD", "AUM": B})), X=A)
+    whole = B.round().astype(int)
+    assert_closes(read(pd.DataFrame({"COIN": A, "STOCK": whole})), COIN=A, STOCK=whole)
 
 
 def test_compustat_is_divided_by_its_factor(read):

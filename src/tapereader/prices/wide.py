@@ -16,7 +16,6 @@ _TICKER = re.compile(r"[A-Z\d.^=/_-]+( [A-Z]{2})?( Equity| Index| Comdty| Curncy
 _SHORT_WORD = re.compile(r"[a-z\d.-]{1,5}")
 _TICKERS_LIKE_PRICES = ("nav", "max", "min", "high", "low", "open", "bid", "ask", "prc", "ret")
 _TICKERS_LIKE_TIMES = ("TIME", "DAY", "DT", "DATA", "UTC", "ID", "NO", "YEAR")
-_NO_CODE = r"^\s*(\d+[.,]\d+|[1-9]\d\d)\s*$"
 _TIMES = ("timestamp", "time", "utc_offset")
 LONGEST_TICKER = 5
 MOSTLY = 0.8
@@ -37,8 +36,7 @@ def asset_columns(table: Table, fields: Fields, symbols: Sequence[str]) -> list[
     header = table.header
     field_at = {at: field for field, positions in fields.items() for at in positions}
     for at in (*fields.get("symbol", ()), *fields.get("series", ())):
-        # STOCK over prices is an asset, and no column of symbols.
-        if _holds(table, at, _NO_CODE) or not _holds(table, at, r"\S"):
+        if not _holds_symbols(table, at):
             del field_at[at]
     columns = [at for at in range(len(header)) if _may_be_asset(table, at, field_at.get(at))]
     known = [at for at in columns if at in field_at or is_other_field(header[at])]
@@ -126,6 +124,13 @@ def _may_be_ticker(table: Table, at: int, field: str | None) -> bool:
     if field in VALUES:
         return word in _TICKERS_LIKE_PRICES
     return len(word) <= LONGEST_TICKER and _holds_prices(table, at)
+
+
+def _holds_symbols(table: Table, at: int) -> bool:
+    """Over prices, STOCK is an asset. Whole numbers may be prices or codes."""
+    if table.header[at] in ("STOCK", "ASSET"):
+        return _holds(table, at, r"\pL{2}|^\s*0\d") and not _holds_prices(table, at)
+    return not _holds_prices(table, at)
 
 
 def _holds_prices(table: Table, at: int) -> bool:
