@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tapereader.errors import TapereaderError
+from tapereader.prices.date_numbers import NAT, from_numbers
 from tapereader.prices.days import ORDERS, read_days
 from tapereader.prices.numbers import as_text, matches
 from tapereader.prices.zones import ZONE, is_misspelt, offset_text
 
-NAT = np.datetime64("NaT", "us")
 EARLIEST, LATEST = np.datetime64("1700-01-01", "us"), np.datetime64("2262-01-01", "us")
 
 _DATE_LIKE = re.compile(
@@ -123,7 +123,7 @@ def _from_text(text: pa.Array, name: str, order: str | None) -> Written:
         return Written(pc.cast(text, pa.timestamp("us")).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         pass
-    numeric = matches(text, r"^-?\d{5}(\.\d+)?$|^-?\d{7,19}(\.\d+)?$")
+    numeric = matches(text, r"^-?\d{1,19}(\.\d+)?$")
     if not numeric.any():
         return Written(*_from_words(text, name, order))
     wall, zone = np.full(len(text), NAT), np.full(len(text), -1, np.int32)
@@ -131,29 +131,10 @@ def _from_text(text: pa.Array, name: str, order: str | None) -> Written:
     if not numeric.all():
         wall[~numeric], zones = _from_words(text.filter(~numeric), name, order)
         zone[~numeric], names = zones.codes, [*zones.categories, ""]
-    wall[numeric], is_unix = _from_numbers(pc.cast(text.filter(numeric), pa.float64()).to_numpy())
+    wall[numeric], is_unix = from_numbers(text.filter(numeric))
     if is_unix:
         zone[numeric], names[-1] = len(names) - 1, "UTC"
     return Written(wall, _zones(names, zone))
-
-
-def _from_numbers(values: np.ndarray) -> tuple[np.ndarray, bool]:
-    """20240131, with or without a time; a spreadsheet's day count; or, if true, Unix time."""
-    size = np.abs(values)
-    for digits, pattern in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
-        if 18 <= np.median(size) / 10 ** (digits - 2) < 22:
-            text = np.minimum(size, 1e15).astype(np.int64).astype(str)
-            stamps = pd.to_datetime(text, format=pattern, errors="coerce").as_unit("us").to_numpy()
-            return np.where(np.char.str_len(text) == digits, stamps, NAT), False
-    if size.max() < 1e5:
-        seconds = np.round(values * 86400).astype("timedelta64[s]")
-        return np.datetime64("1899-12-30", "us") + seconds, False
-    if size.max() < 1e8:
-        return np.full(len(values), NAT), False
-    # Some vendors change unit partway through a file, but a small value may also be near 1970.
-    unit = np.where(size < 9e8, size.max(), size)
-    scale = np.select([unit < 1e11, unit < 1e14, unit < 1e17], [1e6, 1e3, 1], 1e-3)
-    return np.round(values * scale).astype("datetime64[us]"), True
 
 
 def _from_words(text: pa.Array, name: str, order: str | None) -> tuple[np.ndarray, pd.Categorical]:

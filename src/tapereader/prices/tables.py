@@ -1,30 +1,31 @@
-"""Any user's table, as cells under a header: text, Parquet or xlsx, packed or not."""
+"""Any user's table, as cells under a header: text, Parquet, Feather or xlsx, packed or not."""
 
 import csv
-import io
 import re
-import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from tapereader.errors import TapereaderError
 from tapereader.prices import limits
-from tapereader.prices.columns import is_known, plain
+from tapereader.prices.binary import read_feather, read_parquet, sheet_texts
+from tapereader.prices.columns import field_of, is_known, plain
+from tapereader.prices.date_numbers import looks_like_month
 from tapereader.prices.dates import looks_like_date
 from tapereader.prices.delimited import count_lines, read_plain_rows, read_rows
-from tapereader.prices.files import PACKED, contents, too_large
+from tapereader.prices.files import PACKED, contents
 from tapereader.spreadsheet import unescape
 
 SEPARATORS = ",;\t| "
 _HEAD_BYTES, _HEAD_LINES = 4_000_000, limits.MAX_TITLE_LINES + 20
+_SAMPLE_ROWS = 20
+_NOT_READ = (".xls", ".ods", ".numbers", ".json", ".zip", ".pkl", ".pickle", ".h5", ".dta", ".rds")
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _NUMBER = re.compile(r"[-+$]?[\d.,]*\d")
 _DATED = re.compile(rb"\d[-/. ]\w+[-/.,] ?\d+|\d{8}|(?m:^\d{5}\t)")
@@ -43,6 +44,13 @@ class Table:
     """The row over the header, or the other level of two-level columns."""
     separator: str = ""
 
+    @cached_property
+    def dated(self) -> list[int]:
+        """The columns that hold dates, going by their first cells."""
+        columns = self.cells.head(_SAMPLE_ROWS).to_numpy(object).T
+        fields = [*map(field_of, self.header), *[None] * len(columns)]
+        return [at for at, cells in enumerate(columns) if _are_dates(cells, fields[at], at == 0)]
+
 
 def read_table(path: Path, encoding: str | None = None, known: Known = is_known) -> Table:
     """The one table in a file. `known` says which headings to expect, to find the header by."""
@@ -60,10 +68,12 @@ def read_tables(
         file = PurePosixPath(name.lower())
         match (file.with_suffix("") if file.suffix in PACKED else file).suffix:
             case ".parquet" | ".pq":
-                yield frame_table(_parquet(name, data), name)
+                yield frame_table(read_parquet(name, data), name)
+            case ".feather" | ".arrow":
+                yield frame_table(read_feather(name, data), name)
             case ".xlsx" | ".xlsm":
                 yield from _sheets(name, data, known)
-            case ".xls" | ".ods" | ".numbers" | ".json" | ".zip" as kind:
+            case kind if kind in _NOT_READ:
                 raise TapereaderError(f"{name}: {kind} is not read. Save it as CSV or xlsx.")
             case _:
                 data = _as_utf8(name, data, encoding)
@@ -74,7 +84,7 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
     """A data frame as a table, its index turned into columns."""
     if frame.columns.nlevels > 2:
         raise TapereaderError(f"{name} has columns of more than two levels.")
-    _require_size(name, *frame.shape)
+    limits.require_size(name, *frame.shape)
     levels = [
         [unescape(str(label).strip()) for label in frame.columns.get_level_values(level)]
         for level in range(frame.columns.nlevels)
@@ -89,6 +99,22 @@ def frame_table(frame: pd.DataFrame, name: str) -> Table:
         )
     cells = cells.set_axis(range(cells.shape[1]), axis=1).set_axis(range(1, len(cells) + 1))
     return Table(name, labels + header, cells, [""] * len(labels) + other[0] if other else ())
+
+
+def _are_dates(cells: np.ndarray, field: str | None, is_first: bool) -> bool:
+    is_expected = is_first or field in ("timestamp", "time")
+    if not is_expected and (field or all(isinstance(cell, float) for cell in cells)):
+        return False
+    texts = [str(cell).strip() for cell in cells]
+    dates = [
+        text for text in texts if looks_like_date(text) or (is_first and looks_like_month(text))
+    ]
+    if is_expected or not dates:
+        return bool(dates)
+    # A price or a volume may read like a date, but not row after row in order.
+    numbers = [text for text in dates if _NUMBER.fullmatch(text) and text.count(".") < 2]
+    in_order = sorted(numbers) in (numbers, numbers[::-1])
+    return in_order and 2 * len(dates) > sum(bool(re.search(r"\d", text)) for text in texts)
 
 
 def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
@@ -122,12 +148,12 @@ def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
     start = 0 if at is None else at + 1
     widths = Counter(len(row) for row in rows[start:] if sum(map(bool, row)) > 1)
     width = widths.most_common(1)[0][0] if widths else len(header)
-    if not header and not scores[separator][0][1]:
+    if not header and not scores[separator][0][2]:
         raise TapereaderError(
             f"{name} is not a table: none of its first {limits.MAX_TITLE_LINES} lines is a header "
             "split by commas, semicolons, tabs, bars or spaces."
         )
-    _require_size(name, count_lines(data), max(width, len(header)))
+    limits.require_size(name, count_lines(data), max(width, len(header)))
     body = memoryview(data)[sum(map(len, head[:start])) :]
     cells = read_plain_rows(body, header, rows[start:], start + 1) if separator == "," else None
     if cells is None:
@@ -138,7 +164,7 @@ def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        line = "" if re.search(r"[,;|] |\t", line) else line.strip()
+        line = "" if re.search(r"[,;|] | [,;|]|\t", line) else line.strip()
     try:
         row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
@@ -149,8 +175,11 @@ def _split(line: str, separator: str) -> list[str]:
 def _best_header(rows: list[list[str]], known: Known) -> tuple[tuple[int, ...], int | None]:
     """The row most like a header, if any, and how well these rows make a table."""
     filled = [[cell for cell in row if cell] for row in rows]
-    dated = [len(row) > 1 and any(map(looks_like_date, row[:4])) for row in rows]
-    best: tuple[tuple[int, ...], int | None] = ((0, sum(dated), 0), None)
+    dated = [
+        len(row) > 1 and (any(map(looks_like_date, row[:4])) or looks_like_month(row[0]))
+        for row in rows
+    ]
+    best: tuple[tuple[int, ...], int | None] = ((0, 0, sum(dated), 0), None)
     for at, row in enumerate(rows[: limits.MAX_TITLE_LINES]):
         if len(row) < 2 or not filled[at] or dated[at]:
             continue
@@ -161,45 +190,23 @@ def _best_header(rows: list[list[str]], known: Known) -> tuple[tuple[int, ...], 
         heads_data = any(dated[later] for later in fits)
         # With no known heading, only the row just above the first dated one can be a header.
         unnamed = heads_data and dated[following[0]] and sum(dated[:at]) < 3
-        unnamed = unnamed and len(filled[at]) >= len(filled[following[0]]) - 1
+        unnamed = unnamed and len(filled[at]) >= _count_values(filled[following[0]])
         if names or (unnamed and (not numbers or not row[0])):
             table = bool(fits) or not following or names > 2
-            score = (table * (1 + names), sum(dated), len(filled[at]))
+            # A line of prose may have a known word or two, but has no dates under it.
+            score = (heads_data or names > 2, table * (1 + names), sum(dated), len(filled[at]))
             if score > best[0]:
                 best = (score, at)
     return best
 
 
-def _require_size(name: str, rows: int, columns: int) -> None:
-    for count, limit, what in (
-        (rows, limits.MAX_BARS, "rows"),
-        (columns, limits.MAX_COLUMNS, "columns"),
-        (rows * columns, limits.MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise TapereaderError(f"{name} is over the limit of {limit:,} {what}.")
-
-
-def _parquet(name: str, data: bytes) -> pd.DataFrame:
-    from pyarrow.parquet import ParquetFile
-
-    try:
-        file = ParquetFile(pa.BufferReader(data))
-        about = file.metadata
-        _require_size(name, about.num_rows, about.num_columns)
-        groups = map(about.row_group, range(about.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > limits.MAX_BYTES:
-            raise too_large(name, limits.MAX_BYTES)
-        return file.read().to_pandas()
-    except TapereaderError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise TapereaderError(f"{name} cannot be read as Parquet: {error}") from None
+def _count_values(row: list[str]) -> int:
+    return len(row) - max(1, sum(map(looks_like_date, row)))
 
 
 def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
     """Sheets go through the text reader, so that they get the same rules."""
-    texts = _sheet_texts(name, data)
+    texts = sheet_texts(name, data)
     tables, refusals = {}, []
     for title, text in texts.items():
         try:
@@ -214,34 +221,3 @@ def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
         table = tables.get(title) or _text_table(name, texts[title], known, "\t")
         place = f"{name}/{title}" if len(dated) > 1 else name
         yield Table(place, table.header, table.cells, table.above, table.separator)
-
-
-def _sheet_texts(name: str, data: bytes) -> dict[str, bytes]:
-    from openpyxl import load_workbook
-
-    try:
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        if sum(part.file_size for part in parts) > limits.MAX_WORKBOOK_BYTES:
-            raise too_large(name, limits.MAX_WORKBOOK_BYTES)
-        with warnings.catch_warnings(action="ignore"):
-            book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: _sheet_text(name, sheet) for sheet in visible}
-    except TapereaderError:
-        raise
-    except Exception as error:  # openpyxl lets any error of its zip and XML readers through.
-        raise TapereaderError(f"{name} cannot be read as a workbook: {error}") from None
-
-
-def _sheet_text(name: str, sheet: Any) -> bytes:
-    sheet.reset_dimensions()
-    rows, width = [], 0
-    for row in sheet.values:
-        rows.append(row)
-        _require_size(name, len(rows), width := max(width, len(row)))
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for row in rows:
-        cells = (cell for cell, _ in zip_longest(row, range(width)))
-        writer.writerow(" ".join(cell.split()) if isinstance(cell, str) else cell for cell in cells)
-    return text.getvalue().encode()
