@@ -86,9 +86,10 @@ def test_tokyo_cannot_be_traded_on_a_later_close_in_new_york(bars, names, messag
         assert tapereader.backtest(prices, weights=weights, **remedy)["exposure"] > 0
 
 
-def test_a_bar_cannot_be_traded_at_its_open_on_one_that_is_still_running():
-    bars = frame_of(rough_panel(np.random.default_rng(0), 30, 2, freq="h"))
-    bars.loc[bars["symbol"] == "S01", "date"] += pd.Timedelta(minutes=30)
+@pytest.mark.parametrize(("length", "later"), [("h", "30min"), ("W-MON", "3D")])
+def test_a_bar_cannot_be_traded_at_its_open_on_one_that_is_still_running(length, later):
+    bars = frame_of(rough_panel(np.random.default_rng(0), 30, 2, freq=length))
+    bars.loc[bars["symbol"] == "S01", "date"] += pd.Timedelta(later)
     with pytest.raises(TapereaderError, match="begins before that of S00"):
         tapereader.backtest(bars, "ucrp")
     assert tapereader.backtest(bars, "ucrp", fill="next_close")["exposure"] > 0

@@ -7,12 +7,13 @@ import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
-from tapereader.prices.clock import offsets_in, seen_from
+from tapereader.prices.clock import seen_from
 from tapereader.prices.findings import moment
 from tapereader.prices.intervals import is_intraday
 from tapereader.prices.panel import Clock, Panel
 from tapereader.prices.session_dates import dates_like
 from tapereader.prices.times import Times
+from tapereader.prices.zones import offsets_in
 
 _GIVE_ZONE = "as --timezone America/New_York, or timezone='America/New_York' in Python."
 

@@ -21,8 +21,10 @@ def overlap(panel: Panel, fill: Fill) -> str | None:
         return None
     # With closes alone, a fill in the next bar is at its close.
     early = ~np.isclose(panel.price("open"), panel.price("close"), 1e-12, 0, equal_nan=True)
+    if fill != "close" and (reason := _staggered_bars(panel, early)):
+        return reason
     if is_intraday(panel.instants):
-        return None if fill == "close" else _staggered_bars(panel, early)
+        return None
     return _staggered_sessions(panel, fill, early.any(axis=0) | (fill == "close"))
 
 
@@ -32,6 +34,8 @@ def _staggered_bars(panel: Panel, has_open: np.ndarray) -> str | None:
     times = panel.instants.to_numpy()
     lengths = (bar_length(np.diff(times[own])) for own in panel.quoted.T)
     length = min((each for each in lengths if each is not None), default=np.timedelta64(0))
+    if length == DAY:
+        return None
     # Where bars interleave, one of each two steps is at most half a bar.
     too_soon = (np.diff(times) <= length / 2)[:, None] & has_open[1:] & ~panel.quoted[:-1]
     if too_soon.any(axis=1).sum() <= ODD_STAMPS:

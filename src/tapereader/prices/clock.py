@@ -12,8 +12,7 @@ from tapereader.prices.findings import Findings, PricesRefused, moment
 from tapereader.prices.panel import Clock
 from tapereader.prices.session_dates import session_dates
 from tapereader.prices.sessions import INTRADAY
-from tapereader.prices.zones import NO_OFFSET
-from tapereader.prices.zones import _offsets_in as offsets_in
+from tapereader.prices.zones import NO_OFFSET, offsets_in
 
 MOST_LEADS = 16
 """A vendor stamps daily bars at a few times of day. Rarer ones are not remembered."""

@@ -44,9 +44,7 @@ def utc_offsets(
     for code, name in enumerate(names):
         if name not in _HOURS and (region := _region(name)):
             rows = zones.codes == code
-            offsets[rows] = _offsets_in(
-                region, wall[rows], None if assets is None else assets[rows]
-            )
+            offsets[rows] = offsets_in(region, wall[rows], None if assets is None else assets[rows])
     return offsets
 
 
@@ -88,7 +86,7 @@ def _regions() -> dict[str, str]:
     return {name.upper(): name for name in available_timezones()}
 
 
-def _offsets_in(region: str, wall: np.ndarray, assets: pd.Series | None) -> np.ndarray:
+def offsets_in(region: str, wall: np.ndarray, assets: pd.Series | None) -> np.ndarray:
     """Of two rows in the repeated hour, the older is in summer time. One alone gets the later."""
     times = pd.DatetimeIndex(wall)
     rows = pd.DataFrame({"wall": wall, "asset": 0 if assets is None else assets.to_numpy()})
