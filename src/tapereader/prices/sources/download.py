@@ -22,6 +22,18 @@ class TryAgain(TapereaderError):
         self.wait = wait
 
 
+class OverQuota(TryAgain):
+    """The vendor will take no more requests for now, for any symbol."""
+
+
+class IncompleteReply(TryAgain):
+    """The vendor answered, but with less than a symbol's history."""
+
+
+class NotFound(TapereaderError):
+    """The vendor says that it has nothing by this name."""
+
+
 def with_retries(attempt: Callable[[], T]) -> T:
     from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
@@ -47,7 +59,10 @@ def reply_chunks(url: str, headers: Mapping[str, str] | None = None) -> Iterator
             status = f"the server answered {reply.status_code} {reply.reason}"
             if reply.status_code in (408, 429) or reply.status_code >= 500:
                 wait = reply.headers.get("Retry-After", "")
-                raise TryAgain(f"{status}.", float(wait) if wait.isdecimal() else 0)
+                failure = OverQuota if reply.status_code == 429 else TryAgain
+                raise failure(f"{status}.", float(wait) if wait.isdecimal() else 0)
+            if reply.status_code == 404:
+                raise NotFound(f"{status}. Check the name.")
             if reply.status_code != 200:
                 cause = "the key or access" if reply.status_code in (401, 403) else "the name"
                 raise TapereaderError(f"{status}. Check {cause}.")
