@@ -9,6 +9,8 @@ from tapereader.params.base import Settings
 
 
 class AgentParams(Settings):
+    place = "an agent"
+
     algorithm: str
     """The learning algorithm."""
     seeds: int = Field(10, ge=1, le=1000)
@@ -32,6 +34,8 @@ class AgentParams(Settings):
 
 
 class QParams(AgentParams):
+    place = "a Q agent"
+
     steps: int = Field(2600, ge=1, le=100_000_000)
     lanes: int = Field(128, ge=1, le=1024)
     weight_decay: float = Field(0.1, ge=0)
@@ -77,18 +81,6 @@ class QParams(AgentParams):
         return CARTPOLE_PRESET | given if is_cartpole else given
 
     @model_validator(mode="after")
-    def _cartpole_has_no_prices(self) -> Self:
-        unused = CARTPOLE_PRESET | {
-            "actions": "positions",
-            "reward": "log_growth",
-            "online_steps": 0,
-        }
-        for key in ("actions", "reward", "online_steps", "replay", "sparsity"):
-            if self.preset == "cartpole" and getattr(self, key) != unused[key]:
-                raise ValueError(f"`{key}` is for trading, and does nothing on CartPole.")
-        return self
-
-    @model_validator(mode="after")
     def _widths_are_sane(self) -> Self:
         if not all(1 <= width <= 4096 for width in self.hidden):
             raise ValueError(f"each width in `hidden` must be from 1 to 4096, not {self.hidden}.")
@@ -114,6 +106,8 @@ CARTPOLE_PRESET = {
 
 
 class PortfolioParams(AgentParams):
+    place = "a portfolio agent"
+
     width: int = Field(32, ge=1, le=1024)
     """Channels of the residual network."""
     blocks: int = Field(1, ge=0, le=16)
@@ -158,10 +152,12 @@ class SamplingParams(TrajectoryParams):
 
 
 class PGParams(NoiseParams, SamplingParams):
-    pass
+    place = "a pg agent"
 
 
 class A2CParams(SamplingParams):
+    place = "an a2c or ppo agent"
+
     gae_lambda: float = Field(0.9, ge=0, le=1)
     """Lambda of generalised advantage estimation."""
     value_weight: float = Field(0.1, ge=0)
@@ -169,6 +165,8 @@ class A2CParams(SamplingParams):
 
 
 class PPOParams(A2CParams):
+    place = "a ppo agent"
+
     steps: int = Field(320, ge=1, le=100_000_000)
     epochs: int = Field(4, ge=1, le=100)
     """Updates on each step's trajectories."""
@@ -181,6 +179,8 @@ class PPOParams(A2CParams):
 
 
 class DDPGParams(NoiseParams):
+    place = "a ddpg agent"
+
     lanes: int = Field(32, ge=1, le=1024)
     critic_blocks: int = Field(5, ge=0, le=16)
     """Residual blocks of the critic."""
@@ -197,6 +197,8 @@ class DDPGParams(NoiseParams):
 
 
 class EIIEParams(TrajectoryParams):
+    place = "an eiie or tilt agent"
+
     # Exact gradients need few bars, and would soon overfit on many.
     lanes: int = Field(16, ge=1, le=1024)
     horizon: int = Field(4, ge=1, le=256)
@@ -204,6 +206,8 @@ class EIIEParams(TrajectoryParams):
 
 
 class TiltParams(EIIEParams):
+    place = "a tilt agent"
+
     anchor: Literal["equal", "inverse_volatility"] = "equal"
     """The conventional portfolio: `ucrp`'s weights, or inverse to the last 60 bars' volatility."""
     bound: float = Field(0.5, gt=0, le=1)

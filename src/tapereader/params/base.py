@@ -2,8 +2,8 @@
 
 import datetime as dt
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from tapereader.errors import TapereaderError, suggest
+from tapereader.errors import TapereaderError, nearest, suggest
 
 T = TypeVar("T", bound="Settings")
 
@@ -23,6 +23,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True
     )
+    place: ClassVar[str] = ""
+    """Where in params.yaml these keys go, to tell a user who put one elsewhere."""
 
     @model_validator(mode="before")
     @classmethod
@@ -30,9 +32,7 @@ class Settings(BaseModel):
         if not isinstance(given, Mapping):
             return given
         faults = [
-            f"unknown key '{key}'. {suggest(key, cls.model_fields)}"
-            for key in given
-            if key not in cls.model_fields
+            f"unknown key '{key}'. {cls._hint(key)}" for key in given if key not in cls.model_fields
         ]
         faults += [
             f"'{key}' takes a number, not {str(value).lower()}."
@@ -44,6 +44,15 @@ class Settings(BaseModel):
         return given
 
     @classmethod
+    def _hint(cls, key: object) -> str:
+        places = dict.fromkeys(_places_of(key, Settings))
+        elsewhere = f"`{key}` belongs in {' or '.join(places)}."
+        if not places:
+            return suggest(key, cls.model_fields)
+        near = nearest(key, cls.model_fields)
+        return f"Did you mean '{near}'? {elsewhere}" if near else elsewhere
+
+    @classmethod
     def parse(cls, given: Any) -> Self:
         """Check `given`, and raise one error that lists every fault."""
         try:
@@ -53,7 +62,16 @@ class Settings(BaseModel):
 
     def part(self, kind: type[T]) -> T:
         """Only the settings that the base class `kind` declares."""
-        return kind(**{name: getattr(self, name) for name in kind.model_fields})
+        given = self.model_fields_set & kind.model_fields.keys()
+        return kind.model_construct(given, **{key: getattr(self, key) for key in kind.model_fields})
+
+
+def _places_of(key: object, base: type[Settings]) -> Iterator[str]:
+    for kind in base.__subclasses__():
+        if "place" in vars(kind) and key in kind.model_fields:
+            yield kind.place
+        else:
+            yield from _places_of(key, kind)
 
 
 def _explain(fault: Mapping[str, Any]) -> str:

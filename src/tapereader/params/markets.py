@@ -32,7 +32,7 @@ class Rules(Settings):
     fill: Fill = "next_average"
     """The price at which a decision made at a bar's close trades."""
     shorts: bool = True
-    """Whether a single asset may be sold short. Portfolios are always long-only."""
+    """Whether a single asset may be sold short. Portfolios are long-only, and refuse `true`."""
     borrow_rate: float = Field(0.0, ge=0, le=10)
     """Yearly rate paid on the value of a short."""
     cash_rate: float = Field(0.0, gt=-1, le=1)
@@ -44,6 +44,8 @@ class Rules(Settings):
 
 
 class FeatureParams(Settings):
+    place = "a market's `features`"
+
     window: int = Field(20, ge=1, le=512)
     """How many bars an agent sees."""
     prices: tuple[Price, ...] = Field(("average",), min_length=1, max_length=5)
@@ -79,6 +81,8 @@ class SplitParams(Settings):
 
 
 class MarketParams(SplitParams, Rules, SourceParams):
+    place = "a market"
+
     features: FeatureParams = Field(default_factory=FeatureParams)
     """What agents and `ridge` see."""
     baselines: tuple[BaselineName, ...] | None = None

@@ -12,6 +12,8 @@ from tapereader.params.places import Zone
 
 
 class ScheduleParams(Settings):
+    place = "`schedule`"
+
     cron: str = "30 18 * * 1-5"
     """When to refresh: minute, hour, day of the month, month, day of the week."""
     timezone: Zone = "America/New_York"

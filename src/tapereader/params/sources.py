@@ -18,6 +18,8 @@ MAX_SYMBOLS = 10_000
 class Simulation(Settings):
     """Log returns `r[t] = phi * r[t-1] + volatility * noise`, independent across assets."""
 
+    place = "a market's `simulation`"
+
     bars: int = Field(8000, ge=100, le=5_000_000)
     """How many bars to simulate."""
     assets: int = Field(1, ge=1, le=2000)
@@ -57,6 +59,8 @@ class PinnedFile(Settings):
 
 class Columns(Settings):
     """Your file's own headings, where they are not recognised. With no header, "1" is the first."""
+
+    place = "a market's `columns`"
 
     timestamp: str | None = None
     """The date, or date and time."""

@@ -1,29 +1,32 @@
-"""The whole of `params.yaml`, and the only code that reads or rewrites it."""
+"""The whole of `params.yaml`."""
 
-from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import AgentParams, QParams, choose_settings
 from tapereader.params.base import Name, Settings
+from tapereader.params.document import as_text, read_document, read_values
+from tapereader.params.idle import refusals
 from tapereader.params.markets import BaselineName, MarketParams
 from tapereader.params.schedule import ScheduleParams
 from tapereader.storage import write_text
 
 PARAMS_FILE = Path("params.yaml")
-MAX_BYTES = 1_000_000
 
 
 class RunParams(Settings):
+    place = "a run"
+
     market: Name
     agent: Name
 
 
 class Params(Settings):
+    place = "the top level"
+
     markets: dict[Name, MarketParams] = Field(min_length=1)
     agents: dict[Name, Annotated[SerializeAsAny[AgentParams], BeforeValidator(choose_settings)]]
     runs: dict[Name, RunParams]
@@ -32,12 +35,35 @@ class Params(Settings):
     def runs_on(self, market: str) -> dict[str, RunParams]:
         return {name: run for name, run in self.runs.items() if run.market == market}
 
+    @field_validator("agents", "runs", mode="before")
+    @classmethod
+    def _is_a_table(cls, given: Any) -> Any:
+        if given is None:
+            raise ValueError("it is empty, which DVC cannot read. For none, write {} after it.")
+        return given
+
+    @field_validator("markets", "agents", "runs")
+    @classmethod
+    def _differ_by_more_than_case(cls, table: dict[str, Any]) -> dict[str, Any]:
+        first: dict[str, str] = {}
+        for name in table:
+            if (twin := first.setdefault(name.lower(), name)) != name:
+                raise ValueError(
+                    f"'{twin}' and '{name}' differ only by case, so they would share files on "
+                    "macOS and Windows. Rename one."
+                )
+        return table
+
     @model_validator(mode="after")
-    def _names_agree(self) -> Self:
-        faults = [
+    def _parts_agree(self) -> Self:
+        tables: dict[str, Settings] = {"schedule": self.schedule}
+        tables |= {f"markets.{name}": market for name, market in self.markets.items()}
+        tables |= {f"agents.{name}": agent for name, agent in self.agents.items()}
+        faults = [f"{where}: {fault}" for where, own in tables.items() for fault in refusals(own)]
+        faults += [
             f"agents.{name}: that name belongs to a baseline. Choose another."
             for name in self.agents
-            if name in get_args(BaselineName)
+            if name.lower() in get_args(BaselineName)
         ]
         first_run: dict[RunParams, str] = {}
         for name, run in self.runs.items():
@@ -66,7 +92,7 @@ class Params(Settings):
 
 
 def load_params(path: Path = PARAMS_FILE) -> Params:
-    document = _load(path, YAML(typ="safe", pure=True))
+    document = read_values(path)
     try:
         return Params.parse(document)
     except TapereaderError as error:
@@ -75,28 +101,9 @@ def load_params(path: Path = PARAMS_FILE) -> Params:
 
 def load_document(path: Path = PARAMS_FILE) -> Any:
     """The file with its comments and quotes, to edit and hand to `save_document`."""
-    return _load(path, _round_trip())
+    return read_document(path)
 
 
 def save_document(document: Any, path: Path = PARAMS_FILE) -> None:
     Params.parse(document)
-    text = StringIO()
-    _round_trip().dump(document, text)
-    write_text(path, text.getvalue())
-
-
-def _round_trip() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 200
-    return yaml
-
-
-def _load(path: Path, yaml: YAML) -> Any:
-    if not path.is_file():
-        raise TapereaderError(f"There is no {path} here. `tapereader init` makes a study.")
-    if path.stat().st_size > MAX_BYTES:
-        raise TapereaderError(f"{path} is over the limit of {MAX_BYTES:,} bytes.")
-    try:
-        return yaml.load(path)
-    except (YAMLError, RecursionError, ValueError) as error:
-        raise TapereaderError(f"{path} is not valid YAML: {error}") from None
+    write_text(path, as_text(document))

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from tapereader.storage import write_text
 
@@ -20,6 +20,8 @@ class Progress(BaseModel):
     """The symbols that were not reached."""
     fetched: dict[str, str] = {}
     """The symbols that were, each with the time of its last bar."""
+    overdue: list[str] = Field([], exclude=True)
+    """Those that a refresh too old to go on with did not reach."""
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -28,7 +30,7 @@ class Progress(BaseModel):
         except (FileNotFoundError, ValidationError):
             return cls(started=time.time())
         is_fresh = 0 <= time.time() - progress.started < FRESH_SECONDS
-        return progress if is_fresh else cls(started=time.time(), owed=progress.owed)
+        return progress if is_fresh else cls(started=time.time(), overdue=progress.owed)
 
     def save(self, path: Path) -> None:
         if self.owed:
@@ -38,7 +40,11 @@ class Progress(BaseModel):
 
     def in_turn(self, symbols: list[str]) -> list[str]:
         """Those that are owed first, and those already fetched last."""
-        return sorted(symbols, key=lambda symbol: (symbol in self.fetched, symbol not in self.owed))
+        first = {*self.owed, *self.overdue}
+        return sorted(symbols, key=lambda symbol: (symbol in self.fetched, symbol not in first))
+
+    def forget(self, symbols: set[str]) -> None:
+        self.fetched = {name: last for name, last in self.fetched.items() if name not in symbols}
 
     def latest(self, symbols: list[str]) -> str:
         return max((self.fetched.get(symbol, "") for symbol in symbols), default="")

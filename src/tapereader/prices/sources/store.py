@@ -102,23 +102,28 @@ def _fetch_in_turn(
     failures: dict[str, Exception] = {}
     unanswered: list[str] = []
     symbols = progress.in_turn(list(due))
-    latest, is_current = progress.latest(symbols), False
-    for turn, symbol in enumerate(symbols):
-        if is_current and symbol in progress.fetched and due[symbol].path.is_file():
+    # What an earlier try fetched stands once this one has had a reply, with no newer bar in it.
+    earlier, latest, has_replied = set(progress.fetched), progress.latest(symbols), False
+    for symbol in symbols:
+        if has_replied and symbol in progress.fetched and due[symbol].path.is_file():
             continue
+        progress.fetched.pop(symbol, None)
         try:
-            progress.fetched[symbol] = with_retries(attempt)
+            last = with_retries(attempt)
         except (TapereaderError, OSError) as error:
             failures[symbol] = error
-            no_answer = isinstance(error, TryAgain | OSError)
-            if no_answer and not isinstance(error, IncompleteReply):
+            if isinstance(error, TryAgain | OSError) and not isinstance(error, IncompleteReply):
                 unanswered.append(symbol)
             if isinstance(error, OverQuota) or len(unanswered) >= OUTAGE_FAILURES:
-                return failures, symbols[turn + 1 :] + unanswered
+                reached = {*progress.fetched, *failures}
+                return failures, [one for one in symbols if one not in reached] + unanswered
             continue
         unanswered.clear()
-        # What an earlier try fetched stands only if this one finds no newer bar.
-        is_current = interval == "minute" or progress.latest(symbols) <= latest
+        if latest and last > latest:
+            progress.forget(earlier)
+            latest = ""
+        progress.fetched[symbol], has_replied = last, True
+        earlier.discard(symbol)
     return failures, []
 
 

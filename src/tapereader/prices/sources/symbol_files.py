@@ -25,7 +25,7 @@ class SymbolFiles:
     """Of the CSV, at VERSION/VENDOR/INTERVAL/NAME.csv."""
 
     def update(self, reply: pd.DataFrame, rolling: bool) -> None:
-        """`reply` has a time zone if its bars have a time of day. Unchanged files are left alone."""
+        """`reply` has a time zone if its bars have a time of day. No change, no write."""
         new, zone = history.tidy_reply(reply), reply.index.tz
         if not self.path.is_file():
             for version in self._vendor_versions():

@@ -1,0 +1,170 @@
+"""Idle settings: those that cannot apply, given the others. They are refused, never ignored.
+
+The check is not part of each table's own, because stored models and DVC's lock file hold tables
+that were written with idle settings, and those must still open.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tapereader.errors import TapereaderError
+from tapereader.params.agents import NoiseParams, PPOParams, QParams, TiltParams, choose_settings
+from tapereader.params.base import Settings
+from tapereader.params.document import as_text, read_document, remove_key, reread
+from tapereader.params.markets import MarketParams, Rules, SplitParams
+from tapereader.params.schedule import ScheduleParams
+from tapereader.params.sources import SourceParams
+from tapereader.storage import write_text
+
+_USERS_FILES = ("file", "url")
+_SOURCES_THAT_READ = {
+    **dict.fromkeys(("path", "encoding", "date_format", "decimal", "returns"), _USERS_FILES),
+    "columns": (*_USERS_FILES, "yahoo", "tiingo", "arch", "skfolio"),
+    "files": ("url",),
+    "interval": ("yahoo", "tiingo", "simulated"),
+    "simulation": ("simulated",),
+}
+_FOR_TRADING = ("actions", "reward", "online_steps", "replay", "sparsity")
+
+
+def refuse_idle(settings: Settings, assets: int | None = None) -> None:
+    """Call it with a market's settings, or only its `Rules`, once its prices have been read."""
+    if faults := refusals(settings, assets):
+        raise TapereaderError("\n".join(faults))
+
+
+def refusals(settings: Settings, assets: int | None = None) -> list[str]:
+    return [f"`{key}` {reason}. Remove it." for key, reason in _refused(settings, assets).items()]
+
+
+def idle_keys(settings: Settings, assets: int | None = None) -> dict[str, str]:
+    """Each key that would change nothing, whether it is set or not, and the reason."""
+    return dict(_idle(settings, assets or _stated_assets(settings)))
+
+
+def in_force(settings: Settings, assets: int | None = None) -> dict[str, Any]:
+    """The settings that apply, defaults included, as JSON values."""
+    return settings.model_dump(mode="json", exclude=set(idle_keys(settings, assets)))
+
+
+def drop_idle(path: Path, assets: Mapping[str, int] = {}) -> list[str]:
+    """Rewrite a params.yaml without its refused settings, and name them: `markets.NAME.KEY`.
+
+    `assets` has the number in each market that does not list its symbols. No result changes.
+    """
+    before, document = read_document(path), read_document(path)
+    dropped: dict[tuple[str, ...], dict[str, Any]] = {}
+    for where, parse in _tables(before):
+        with suppress(ValueError):  # Any other fault is for `load_params` to name.
+            settings = parse(_at(before, where))
+            count = assets.get(where[-1]) or _stated_assets(settings)
+            keys = list(_refused(settings, count))
+            # The prices may yet show a portfolio, and one asset has shorts without being told.
+            if not count and _asks_for_shorts(settings):
+                keys.append("shorts")
+            dropped[where] = {key: _harmless(settings)[key] for key in keys}
+    names = [".".join([*where, key]) for where, keys in dropped.items() for key in keys]
+    if names:
+        write_text(path, as_text(_without(dropped, document, before)))
+    return names
+
+
+def _idle(settings: Settings, assets: int | None) -> Iterator[tuple[str, str]]:
+    if isinstance(settings, SourceParams):
+        if settings.source == "cartpole":
+            keys = (key for key in type(settings).model_fields if key != "source")
+            yield from ((key, "does nothing on CartPole") for key in keys)
+            return
+        for key, sources in _SOURCES_THAT_READ.items():
+            if settings.source not in sources:
+                readers = " or ".join(sources)
+                yield key, f"does nothing with `source: {settings.source}`, only with {readers}"
+    if isinstance(settings, Rules):
+        if assets and assets > 1:
+            for key in ("shorts", "borrow_rate"):
+                yield key, f"does nothing on a portfolio, which is long-only ({assets} assets)"
+        elif not settings.shorts:
+            yield "borrow_rate", "does nothing with `shorts: false`"
+    if isinstance(settings, SplitParams) and settings.refit == "never" and settings.folds == 1:
+        yield "history", "does nothing without `refit` or `folds`"
+    if isinstance(settings, QParams):
+        for key, way in {"epsilon": "epsilon_greedy", "temperature": "boltzmann"}.items():
+            if settings.exploration != way:
+                yield key, f"does nothing without `exploration: {way}`"
+        if settings.preset == "cartpole":
+            yield from ((key, "does nothing on CartPole") for key in _FOR_TRADING)
+    if isinstance(settings, PPOParams):
+        for key, objective in {"clip": "clipped", "target_kl": "adaptive_kl"}.items():
+            if settings.objective != objective:
+                yield key, f"does nothing without `objective: {objective}`"
+    if isinstance(settings, NoiseParams) and not settings.noise_sigma:
+        for key in ("noise_theta", "noise_dt"):
+            yield key, "does nothing with `noise_sigma: 0`"
+    if isinstance(settings, TiltParams) and settings.bound == 1:
+        yield "anchor", "does nothing with `bound: 1`"
+    if isinstance(settings, ScheduleParams) and not settings.retries:
+        yield "retry_seconds", "does nothing with `retries: 0`"
+
+
+def _stated_assets(settings: Settings) -> int | None:
+    if not isinstance(settings, SourceParams):
+        return None
+    simulated = settings.simulation.assets if settings.source == "simulated" else None
+    return len(settings.symbols) or simulated
+
+
+def _refused(settings: Settings, assets: int | None) -> dict[str, str]:
+    idle = idle_keys(settings, assets)
+    if not (given := [key for key in idle if key in settings.model_fields_set]):
+        return {}
+    values, harmless = settings.model_dump(mode="json"), _harmless(settings)
+    return {key: idle[key] for key in given if values[key] != harmless[key]}
+
+
+def _harmless(settings: Settings) -> dict[str, Any]:
+    """What an idle key may be set to: its default, but a portfolio's `shorts` is false."""
+    kind = type(settings)
+    if isinstance(settings, QParams):
+        return kind.parse({"algorithm": "", "preset": settings.preset}).model_dump(mode="json")
+    defaults = kind.model_construct().model_dump(mode="json")
+    return (
+        defaults if getattr(settings, "source", "") == "cartpole" else defaults | {"shorts": False}
+    )
+
+
+def _asks_for_shorts(settings: Settings) -> bool:
+    has_prices = isinstance(settings, MarketParams) and settings.has_prices
+    return has_prices and settings.model_dump(exclude_unset=True).get("shorts", False)
+
+
+def _tables(document: Any) -> Iterator[tuple[tuple[str, ...], Callable[[Any], Settings]]]:
+    if not isinstance(document, dict):
+        return
+    if "schedule" in document:
+        yield ("schedule",), ScheduleParams.parse
+    for section, parse in (("markets", MarketParams.parse), ("agents", choose_settings)):
+        if isinstance(document.get(section), dict):
+            yield from (((section, name), parse) for name in document[section])
+
+
+def _at(document: Any, where: tuple[str, ...]) -> Any:
+    return _at(document[where[0]], where[1:]) if where else document
+
+
+def _without(dropped: dict[tuple[str, ...], dict[str, Any]], document: Any, before: Any) -> Any:
+    """YAML's merges share keys. A table keeps one that it needs, and overrides one it may not."""
+    for where, keys in dropped.items():
+        table = _at(document, where)
+        for key in keys.keys() & dict(table.non_merged_items()).keys():
+            remove_key(table, key)
+    for where, keys in dropped.items():
+        document = reread(document)
+        table = _at(document, where)
+        for key, value in _at(before, where).items():
+            if key not in keys and (key not in table or table[key] != value):
+                table[key] = value
+            elif key in keys and key in table:
+                table[key] = keys[key]
+    return document
