@@ -5,7 +5,13 @@ import pandas as pd
 import pytest
 
 from tapereader.errors import TapereaderError
-from tapereader.features.folds import Fold, backtest_folds, decision_bars, first_test_bar
+from tapereader.features.folds import (
+    Fold,
+    backtest_folds,
+    decision_bars,
+    first_test_bar,
+    refuse_short_test,
+)
 from tests.markets import market_of, panel_of, planted_closes
 
 CLOSES = planted_closes(600, 2)
@@ -56,6 +62,12 @@ def test_refits_fall_on_the_calendar():
 def test_a_split_that_leaves_too_little_is_refused(span):
     with pytest.raises(TapereaderError, match="Too few bars"):
         market_of(panel_of(CLOSES), span)
+
+
+def test_a_test_of_a_few_bars_is_too_short_to_judge():
+    refuse_short_test(market_of(panel_of(CLOSES), "10").test, "10")
+    with pytest.raises(TapereaderError, match="`test: 2` is 2 bars, which is too short to judge"):
+        refuse_short_test(market_of(panel_of(CLOSES), "2").test, "2")
 
 
 def test_a_fold_survives_json():

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import requests
 
@@ -12,11 +13,13 @@ from tests.flows.world import wait_until
 
 
 class Server:
-    def __init__(self, address):
+    def __init__(self, address, password):
         self.address, self.seen = address, set()
+        self.login = tuple(password.split(":", 1))
 
     def ask(self, what, **query):
-        reply = requests.post(f"{self.address}/api/{what}/filter", json=query, timeout=60)
+        url = f"{self.address}/api/{what}/filter"
+        reply = requests.post(url, json=query, auth=self.login, timeout=60)
         reply.raise_for_status()
         return reply.json()
 
@@ -56,4 +59,6 @@ def serving(study):
     ):
         wait_until(lambda: "Serving refresh" in log.read_text() or serve.poll() is not None)
         assert serve.poll() is None, log.read_text()
-        yield serve, Server(re.search(r"UI is at (\S+)\.", log.read_text())[1])
+        address = re.search(r"UI is at (\S+)\.", log.read_text())[1]
+        password = Path(re.search(r"password, which is in (.+)", log.read_text())[1])
+        yield serve, Server(address, password.read_text().strip())

@@ -7,13 +7,29 @@ from pathlib import Path
 import psutil
 import pytest
 import requests
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tapereader.errors import TapereaderError
+from tapereader.flows.locks import STATE
+from tapereader.flows.serving import PASSWORD, SERVING
 from tapereader.flows.watch import Watcher
 from tapereader.params.schedule import ScheduleParams
 from tests.flows import world
 from tests.flows.served import serving
 from tests.flows.world import contents, stages_run, wait_until
+
+
+def assert_only_the_user_gets_in(study, server):
+    for login in (None, ("admin", "guess")):
+        reply = requests.post(f"{server.address}/api/deployments/filter", auth=login, timeout=60)
+        assert reply.status_code == 401
+    secret = server.login[1]
+    assert len(secret) >= 24
+    assert secret not in (study.parent / "serve.log").read_text()
+    assert secret not in requests.get(f"{server.address}/ui-settings", timeout=60).text
+    assert [path.stat().st_mode & 0o077 for path in (STATE, PASSWORD, SERVING)] == [0, 0, 0]
+    world.run(study, "git", "check-ignore", PASSWORD)
 
 
 def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, vendor):
@@ -23,6 +39,7 @@ def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, vend
         wait_until(lambda: vendor.replies >= len(world.SYMBOLS))
         vendor.bars += 1
         assert "<html" in requests.get(server.address, timeout=60).text.lower()
+        assert_only_the_user_gets_in(study, server)
         assert stages_run(server.log(server.next_run("refresh"))) == ["prepare"]
 
         scheduled = server.next_run("refresh")
@@ -88,11 +105,14 @@ def test_each_edit_is_noticed_once_and_only_when_the_writing_is_over(tmp_path, m
 
 
 @pytest.mark.parametrize(
-    ("given", "message"),
+    ("keys", "message"),
     [
         ({"cron": "18:30"}, "five fields"),
         ({"cron": "30 25 * * *"}, "hour"),
         ({"cron": "0 0 31 2 *"}, "day-of-month"),
+        ({"cron": "30 18 LW * *"}, "no last weekday"),
+        ({"cron": "30 18 * * 5L"}, "no last weekday"),
+        ({"cron": "30 18 * * 1#2,4"}, "cannot combine"),
         ({"timezone": "america/new york"}, "America/New_York"),
         ({"timezone": "../etc"}, "not a time zone"),
         ({"opens": "9.30"}, "time of day"),
@@ -101,6 +121,28 @@ def test_each_edit_is_noticed_once_and_only_when_the_writing_is_over(tmp_path, m
         ({"scheduler": "tcp://127.0.0.1:8786", "workers": 2}, "not both"),
     ],
 )
-def test_a_bad_schedule_is_refused_by_name(given, message):
+def test_a_bad_schedule_is_refused_by_name(keys, message):
     with pytest.raises(TapereaderError, match=message):
-        ScheduleParams.parse(given)
+        ScheduleParams.parse(keys)
+
+
+def cron_field(*terms):
+    return st.lists(st.sampled_from(("*", "*", *terms)), min_size=1, max_size=2).map(",".join)
+
+
+@settings(max_examples=400)
+@given(
+    cron_field("0", "*/15", "5-50/7", "07", "50-10"),
+    cron_field("18", "9-16", "3/4"),
+    cron_field("1", "L", "l", "LW", "15W", "10-20", "?"),
+    cron_field("JUL", "jan-mar", "2", "*/3"),
+    cron_field("1-5", "WED", "0", "7", "5#3", "mon#1", "5L", "friL", "L5", "sat-sun"),
+)
+def test_prefect_takes_every_cron_that_params_do(minute, hour, day, month, weekday):
+    from prefect.schedules import Cron
+
+    try:
+        cron = ScheduleParams.parse({"cron": f"{minute} {hour} {day} {month} {weekday}"}).cron
+    except TapereaderError:
+        return
+    assert Cron(cron).cron == cron

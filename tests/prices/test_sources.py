@@ -1,11 +1,7 @@
 import hashlib
-import json
 import subprocess
 import sys
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,21 +9,12 @@ import pytest
 
 from tapereader.errors import TapereaderError
 from tapereader.params.sources import SourceParams
-from tapereader.prices.clean import clean
-from tapereader.prices.sources import download, load_quotes, local_files
+from tapereader.prices.sources import download, local_files
+from tests.prices import vendors
 from tests.prices.samples import PRICES, assert_same, ohlcv
+from tests.prices.vendors import TABLE, TIINGO, YAHOO, bars_of, tiingo_reply
 
-TABLE = ohlcv(30)
-TIINGO = SourceParams(source="tiingo", symbols=("ABC",))
-
-
-@pytest.fixture(autouse=True)
-def no_waiting(monkeypatch):
-    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
-
-
-def bars_of(settings, store):
-    return clean(load_quotes(settings, store), settings)[0]
+server, yahoo, no_waiting = vendors.server, vendors.yahoo, vendors.no_waiting
 
 
 @pytest.mark.parametrize(
@@ -51,40 +38,6 @@ def test_the_simulation_has_its_planted_signal_and_says_what_it_is(tmp_path):
     )
     assert list(closes) == ["SIMULATED-1", "SIMULATED-2"]
     assert np.log(closes["SIMULATED-2"]).diff().autocorr() == pytest.approx(-0.3, abs=0.03)
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """A loopback vendor. It sends `replies` in turn, and the last one from then on."""
-    state = SimpleNamespace(replies=[], requests=[])
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            state.requests.append((self.path, self.headers["Authorization"]))
-            reply = state.replies.pop(0) if len(state.replies) > 1 else state.replies[0]
-            status, body, missing = reply if isinstance(reply, tuple) else (200, reply, 0)
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(body) + missing))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        state.url = f"http://127.0.0.1:{listener.server_port}"
-        monkeypatch.setenv("TAPEREADER_TIINGO_URL", state.url)
-        monkeypatch.setenv("TIINGO_API_KEY", "secret")
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
-        yield state
-        listener.shutdown()
-
-
-def tiingo_reply(table=TABLE, factor=1.0):
-    table = table.assign(adjClose=table["close"] * factor, splitFactor=1.0, divCash=0.0)
-    rows = table[table.columns[::-1]].rename_axis("date").reset_index()
-    return rows.to_json(orient="records", date_format="iso").encode()
 
 
 def test_tiingo_retries_and_then_needs_no_network(server, tmp_path):
@@ -123,7 +76,8 @@ BAD_REPLIES = {
     "cut in transit": (200, tiingo_reply()[:500], 500),
     "cut at the source": tiingo_reply()[:500],
     "no old bars": tiingo_reply(TABLE[15:]),
-    "no new bars": tiingo_reply(TABLE[:-1]),
+    "no new bars": tiingo_reply(TABLE[:-6]),
+    "an error page": b"<html>Bad gateway</html>",
     "other columns": tiingo_reply().replace(b"adjClose", b"adjusted"),
 }
 
@@ -210,56 +164,6 @@ def test_a_pinned_file_must_match_its_checksum(server, tmp_path):
     path.write_bytes(data + b"\n")
     with pytest.raises(TapereaderError, match="not a copy"):
         local_files(copy, tmp_path)
-
-
-@pytest.fixture
-def yahoo(monkeypatch, tmp_path):
-    """The real yfinance, given chart replies made from `table`, at the time `now`."""
-    import yfinance
-    from yfinance.data import YfData
-
-    zone = "America/New_York"
-    state = SimpleNamespace(table=TABLE, now="2021-05-03 12:00", error=None, adjusted=0.9, asked=[])
-
-    def seconds(moment):
-        return int(pd.Timestamp(moment, tz=zone).timestamp())
-
-    def get(self, url, params=None, **_):
-        if state.error:
-            raise state.error
-        state.asked.append(params)
-        daily = params["interval"] == "1d"
-        times = np.array([seconds(each) + 34200 * daily for each in state.table.index], int)
-        within = (times >= params.get("period1", 0)) & (times < params.get("period2", 1e11))
-        table, day = state.table[within], state.now[:10]
-        hours = {"start": seconds(f"{day} 09:30"), "end": seconds(f"{day} 16:00")}
-        hours |= {"timezone": "EDT", "gmtoffset": -14400}
-        chart = {
-            "meta": {
-                "currency": "USD",
-                "instrumentType": "EQUITY",
-                "exchangeTimezoneName": zone,
-                "priceHint": 2,
-                "validRanges": ["1d", "max"],
-                "currentTradingPeriod": {name: dict(hours) for name in ("pre", "regular", "post")},
-            },
-            "timestamp": times[within].tolist(),
-            "indicators": {"quote": [table.to_dict("list") if len(table) else {}]},
-        }
-        if daily and state.adjusted:
-            adjusted = (table["close"] * state.adjusted).tolist()
-            chart["indicators"]["adjclose"] = [{"adjclose": adjusted}]
-        text = json.dumps({"chart": {"result": [chart], "error": None}})
-        return SimpleNamespace(text=text, status_code=200, json=lambda: json.loads(text))
-
-    for method in ("get", "cache_get"):
-        monkeypatch.setattr(YfData, method, get)
-    monkeypatch.setattr(time, "time", lambda: seconds(state.now))
-    yfinance.set_tz_cache_location(str(tmp_path / "zones"))
-    return state
-
-
-YAHOO = SourceParams(source="yahoo", symbols=("ABC",))
 
 
 def test_yahoo_drops_todays_bar_until_the_session_is_over(yahoo, tmp_path):

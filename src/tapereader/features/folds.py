@@ -14,6 +14,9 @@ from tapereader.params.markets import FeatureParams, SplitParams
 MIN_TRAINING_BARS = 60
 MIN_VALIDATION_BARS = 10
 MIN_TEST_BARS = 2
+"""Of each fold."""
+MIN_SCORED_BARS = 10
+"""Of a study's whole test period. The ratios of fewer returns say nothing, and can be absurd."""
 _UNITS = {"y": "years", "m": "months", "w": "weeks", "d": "days"}
 _PERIODS = {"monthly": "M", "quarterly": "Q", "yearly": "Y"}
 
@@ -78,6 +81,14 @@ def make_folds(
         start = features.window + (test_start - first_test if split.history == "rolling" else 0)
         folds.append(_fit_fold(channels, features, range(start, test_start), split.validation))
     return tuple(folds)
+
+
+def refuse_short_test(test: range, span: str) -> None:
+    if len(test) < MIN_SCORED_BARS:
+        raise TapereaderError(
+            f"`test: {span}` is {len(test)} bars, which is too short to judge. It takes at least "
+            f"{MIN_SCORED_BARS}, and many more for a verdict. Lengthen it, for example to 10%."
+        )
 
 
 def backtest_folds(channels: np.ndarray, features: FeatureParams, start: int) -> tuple[Fold, ...]:

@@ -1,6 +1,7 @@
 """`tapereader serve`: a Prefect server if none is configured, and the deployments beside it."""
 
 import hashlib
+import secrets
 import signal
 import socket
 import subprocess
@@ -15,7 +16,7 @@ from tapereader.errors import TapereaderError
 from tapereader.flows import processes
 from tapereader.flows.locks import STATE, make_state_folder, try_lock
 from tapereader.params.study import load_params
-from tapereader.storage import read_json, write_json
+from tapereader.storage import read_json, write_json, write_text
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 4200
@@ -24,6 +25,8 @@ STOP_SECONDS = 20
 SERVING_LOCK = STATE / "serving.lock"
 SERVING = STATE / "serving.json"
 SERVER_LOG = STATE / "server.log"
+PASSWORD = STATE / "password"
+"""Prefect's `name:password`. Whoever has it can make the server run any command as the user."""
 Settings = dict[str, str]
 
 
@@ -38,6 +41,7 @@ def serve(port: int | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with closing(lock), suppress(KeyboardInterrupt), ExitStack() as stack:
         SERVING.unlink(missing_ok=True)
+        STATE.chmod(0o700)  # It holds the password, and the server's own database.
         configured, name = get_current_settings(), _deployment_name()
         children: list[subprocess.Popen[str]] = []
         if configured.api.url:
@@ -52,7 +56,10 @@ def serve(port: int | None) -> None:
             print("Starting a Prefect server.", flush=True)
             children.append(stack.enter_context(_server(address, settings)))
         write_json(SERVING, settings)
+        SERVING.chmod(0o600)
         print(f"Prefect's UI is at {address}. Ctrl-C stops serving.", flush=True)
+        if not configured.api.url:
+            print(f"It asks for a password, which is in {PASSWORD.resolve()}", flush=True)
         runner = _running("tapereader.flows.deployments:main", name, settings=settings)
         children.append(stack.enter_context(runner))
         while all(child.poll() is None for child in children):
@@ -89,7 +96,10 @@ def _deployment_name() -> str:
 def _server_settings(address: str) -> Settings:
     home = STATE.resolve() / "prefect"
     home.mkdir(exist_ok=True)
+    password = _password()
     return {
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_API_AUTH_STRING": password,
         "PREFECT_API_URL": f"{address}/api",
         "PREFECT_HOME": str(home),
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
@@ -98,6 +108,16 @@ def _server_settings(address: str) -> Settings:
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,
         "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5",
     }
+
+
+def _password() -> str:
+    """Made once for a study, so that a browser can remember it. The user may write their own."""
+    if not (PASSWORD.is_file() and PASSWORD.read_text(encoding="utf-8").strip()):
+        write_text(PASSWORD, f"admin:{secrets.token_urlsafe(24)}\n")
+    PASSWORD.chmod(0o600)
+    if not (password := PASSWORD.read_text(encoding="utf-8").strip()).isascii():
+        raise TapereaderError(f"Prefect takes only ASCII passwords. Change or delete {PASSWORD}.")
+    return password
 
 
 def _free_port(wanted: int | None) -> int:

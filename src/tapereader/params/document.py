@@ -1,5 +1,6 @@
 """`params.yaml` as a file: read as DVC reads it, and edited with its comments kept."""
 
+from contextlib import suppress
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,9 @@ def remove_key(table: CommentedMap, key: str) -> None:
     """Comments hang on the value before them, so those of this key move to a neighbour."""
     keys = [own for own, _ in table.non_merged_items()]
     at, comments = keys.index(key), _comments(table, key)
-    del table[key]
+    # Having deleted it, ruamel.yaml may fail to update the tables that merge this one.
+    with suppress(KeyError):
+        del table[key]
     if not comments or table.fa.flow_style():
         return
     if later := keys[at + 1 :]:

@@ -50,6 +50,15 @@ class ScheduleParams(Settings):
             next(CronSim(cron, dt.datetime(2000, 1, 1)))
         except (CronSimError, StopIteration) as error:
             raise ValueError(f"'{cron}': {str(error) or 'It never fires'}. {example}") from None
+        # Prefect takes fewer forms than cronsim, and seconds to import. A test compares the two.
+        _, _, day, _, weekday = cron.upper().split()
+        if "W" in day or "L" in weekday:
+            raise ValueError(
+                f"'{cron}': Prefect has no last weekday. `L` is the last day of the month, "
+                "and `5#3` its third Friday."
+            )
+        if "#" in weekday and (day != "*" or not all("#" in one for one in weekday.split(","))):
+            raise ValueError(f"'{cron}': Prefect cannot combine `#` with other days.")
         return " ".join(cron.split())
 
     @field_validator("opens")

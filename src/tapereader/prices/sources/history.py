@@ -12,8 +12,9 @@ from tapereader.prices.sources.download import IncompleteReply
 
 QUOTED = [*PRICES, "adj_close", "volume", "split"]
 """Every stored file has these. A `split` is one that the prices do not allow for."""
-COLUMNS = [*QUOTED, "dividend", "capital_gain", "stock_splits", "utc_offset"]
+_ACTIONS = ["dividend", "capital_gain", "stock_splits"]
 """`stock_splits` are Yahoo's, which its prices already allow for."""
+COLUMNS = [*QUOTED, *_ACTIONS, "utc_offset"]
 _PER_SHARE = [*PRICES, "dividend", "capital_gain"]
 _RESCALED = ["close", "adj_close", "volume"]
 
@@ -27,9 +28,11 @@ _SMALLEST_SPLIT = 0.02
 
 
 def tidy_reply(reply: pd.DataFrame) -> pd.DataFrame:
-    bars = reply.reindex(columns=COLUMNS).astype(float).dropna(subset="close")
-    if bars.empty:
+    bars = reply.reindex(columns=COLUMNS).astype(float)
+    if not (priced := bars["close"].notna()).any():
         raise IncompleteReply("the reply held no finished bars.")
+    # A row with no prices stays only for its action, which the reader moves to the next bar.
+    bars = bars[priced | (bars[_ACTIONS] > 0).any(axis=1)]
     times = pd.DatetimeIndex(bars.index).as_unit("us")
     if times.tz:
         bars["utc_offset"], times = utc_offsets(times), times.tz_convert(None)

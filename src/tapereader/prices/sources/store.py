@@ -20,6 +20,7 @@ from tapereader.prices.sources.download import (
     TryAgain,
     with_retries,
 )
+from tapereader.prices.sources.wording import remedy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,7 +80,7 @@ def _download(
         elif _is_finished(due[symbol], error, settings, progress.latest(list(paths))):
             logging.getLogger(__name__).warning("%s Its stored prices are used.", line)
         else:
-            lines.append(f"{line} The stored prices are unchanged.{_remedy(error, paths[symbol])}")
+            lines.append(f"{line} The stored prices are unchanged.{remedy(error, paths[symbol])}")
     if unreached:
         lines.append(
             f"{len(unreached):,} of {len(paths):,} symbols are still to fetch. What arrived is "
@@ -136,14 +137,3 @@ def _is_finished(
     if not (isinstance(error, NotFound) and latest):
         return False
     return dt.datetime.fromisoformat(latest) - files.last_bar() > DELISTED_AFTER
-
-
-def _remedy(error: Exception, path: Path) -> str:
-    if isinstance(error, IncompleteReply):
-        return f" If that lasts, delete {path} to take the vendor's history as it now is."
-    if isinstance(error, NotFound):
-        return (
-            " They will serve once the market's other symbols are a week ahead, or once its "
-            "`end` is past."
-        )
-    return ""

@@ -14,6 +14,7 @@ import pandas as pd
 from tapereader.errors import TapereaderError
 from tapereader.prices.sources import history
 from tapereader.prices.sources.history import COLUMNS, QUOTED
+from tapereader.prices.sources.wording import forgetting
 from tapereader.spreadsheet import escape
 from tapereader.storage import replacing
 
@@ -68,7 +69,8 @@ class SymbolFiles:
                 versions.append(pd.read_parquet(path)[COLUMNS])
             except (ValueError, KeyError):
                 raise TapereaderError(
-                    f"{path} is damaged. Delete it, and then make any corrections again."
+                    f"{path} is damaged. Run {forgetting(path)}, and after the next refresh "
+                    "make any corrections again."
                 ) from None
         return versions
 
@@ -111,7 +113,7 @@ def _read(path: Path, zone: dt.tzinfo | None, unique: bool = True) -> pd.DataFra
         cause = str(error).splitlines()[0].partition(". ")[0]
         raise TapereaderError(
             f"{path} cannot be read ({cause}). It needs a `timestamp` written as YYYY-MM-DD, "
-            "and plain numbers. Mend it, or move it away to download afresh."
+            f"and plain numbers. Mend it, or run {forgetting(path)} to download afresh."
         ) from None
     own = table.drop(columns=[*COLUMNS, "symbol"], errors="ignore")
     bars = numbers.join(own).set_axis(times.as_unit("us"))[times.notna()].sort_index(kind="stable")

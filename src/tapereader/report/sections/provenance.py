@@ -7,6 +7,7 @@ from io import StringIO
 from ruamel.yaml import YAML
 
 from tapereader.evaluation.results import Trading
+from tapereader.params.idle import in_force
 from tapereader.report.blocks import Section, Table
 from tapereader.report.study import Scored, Study
 from tapereader.report.wording import count
@@ -35,10 +36,18 @@ def findings(market: Scored[Trading]) -> Section:
 
 def params(study: Study) -> Section:
     # The schedule changes no result, and its webhook address is a secret.
-    tables = study.params.model_dump(mode="json", include={"markets", "agents", "runs"})
-    for market in tables["markets"].values():
-        if market["source"] != "simulated":
-            del market["simulation"]
+    given, scored = study.params, [*study.markets, *study.cartpoles]
+    assets = {market.name: len(market.scores.symbols) for market in study.markets}
+    names, trained = {market.name for market in scored}, {run.agent for run in given.runs.values()}
+    tables = {
+        "markets": {
+            name: in_force(market, assets.get(name))
+            for name, market in given.markets.items()
+            if name in names
+        },
+        "agents": {name: in_force(own) for name, own in given.agents.items() if name in trained},
+        "runs": {name: run.model_dump() for name, run in given.runs.items()},
+    }
     yaml, text = YAML(typ="safe"), StringIO()
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(tables, text)
