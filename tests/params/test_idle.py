@@ -1,13 +1,17 @@
 """A setting that cannot apply is refused, dropped by an upgrade, and left out of the report."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from tapereader.errors import TapereaderError
+from tapereader.evaluation.results import Trading
 from tapereader.params.idle import drop_idle, in_force, refuse_idle
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.study import load_params
+from tapereader.report.sections import provenance
+from tapereader.report.study import Scored, Study
 
 ROOT = Path(__file__).parents[2]
 FILE, PAIR = "source: file, path: a.csv", "source: yahoo, symbols: [A, B]"
@@ -151,3 +155,14 @@ def test_the_ready_made_studies_have_nothing_to_drop(path, name):
     text = (ROOT / f"src/tapereader/templates/studies/{name}.yaml").read_text()
     path.write_text(text)
     assert drop_idle(path) == [] and path.read_text() == text
+
+
+def test_the_report_lists_only_what_is_in_force(path):
+    path.write_text(study("markets", FILE))
+    params = load_params(path)
+    scores = Trading.model_construct(symbols=["A", "B"])
+    section = provenance.params(
+        Study(params, [Scored("x", params.markets["x"], scores, [], {})], [])
+    )
+    assert "cost: 0.00025" in section.listing
+    assert not re.search("shorts|borrow_rate|interval|simulation|algorithm", section.listing)

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -63,7 +63,8 @@ class Settings(BaseModel):
     def part(self, kind: type[T]) -> T:
         """Only the settings that the base class `kind` declares."""
         given = self.model_fields_set & kind.model_fields.keys()
-        return kind.model_construct(given, **{key: getattr(self, key) for key in kind.model_fields})
+        values = {key: getattr(self, key) for key in kind.model_fields}
+        return cast(T, kind.model_construct(given, **values))
 
 
 def _places_of(key: object, base: type[Settings]) -> Iterator[str]:

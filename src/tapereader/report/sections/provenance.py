@@ -36,9 +36,10 @@ def findings(market: Scored[Trading]) -> Section:
 
 def params(study: Study) -> Section:
     # The schedule changes no result, and its webhook address is a secret.
-    given, scored = study.params, [*study.markets, *study.cartpoles]
+    given = study.params
     assets = {market.name: len(market.scores.symbols) for market in study.markets}
-    names, trained = {market.name for market in scored}, {run.agent for run in given.runs.values()}
+    names = {*assets, *(market.name for market in study.cartpoles)}
+    trained = {run.agent for run in given.runs.values()}
     tables = {
         "markets": {
             name: in_force(market, assets.get(name))
