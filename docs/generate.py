@@ -12,14 +12,15 @@ INTRODUCTION = """# Params
 
 `params.yaml` has the tables `markets`, `agents` and `runs`, and optionally `schedule`. A run is
 `NAME: {market: MARKET, agent: AGENT}`. Keep dates and tickers in quotes. An unknown key or a bad
-value is refused before any work, with a near match or the choices. Names may not differ only by case.
+value is refused before any work, with a near match or the choices.
+Names may not differ only by case.
 
 A setting that cannot apply is refused too, unless it is at its default: `interval` on a file,
 `history` with one fold, or `temperature` without Boltzmann exploration. A portfolio refuses
 `shorts: true`. The report lists only the settings in force.
 
-`dvc exp run -S markets.amd.cost=0.001` changes a key that is in the file. For one left at its default,
-write `-S ++markets.amd.fill=close`.
+`dvc exp run -S markets.amd.cost=0.001` changes a key that is in the file. For one left at
+its default, write `-S ++markets.amd.fill=close`.
 
 `make docs` writes this page from `src/tapereader/params/`.
 """
