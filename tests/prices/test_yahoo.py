@@ -142,3 +142,15 @@ def test_sixty_years_are_stored_whole_and_then_left_alone(yahoo, tmp_path, share
     written = path.stat().st_mtime_ns
     np.testing.assert_allclose(stored(market, tmp_path)[list(table)], table, rtol=1e-12)
     assert path.stat().st_mtime_ns == written
+
+
+def test_minutes_across_a_dividend_can_be_refreshed_after_yahoo_forgets_it(yahoo, tmp_path):
+    days = ("2021-04-19", "2021-04-20", "2021-04-21", "2021-05-28")
+    yahoo.table = minutes = pd.concat(ohlcv(20, freq="min", start=f"{day} 09:30") for day in days)
+    minutes.loc["2021-04-20":, PRICES] *= 0.95
+    yahoo.events = {"dividends": {"2021-04-20": {"amount": 0.05 * minutes["close"].iloc[19]}}}
+    local_files(MINUTES, tmp_path)
+    yahoo.now = "2021-06-01 12:00"
+    table = stored(MINUTES, tmp_path)
+    assert table.index.equals(minutes.index) and (table["dividend"] > 0).sum() == 1
+    np.testing.assert_allclose(table["adj_close"], minutes["close"])

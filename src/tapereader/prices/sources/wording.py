@@ -12,7 +12,8 @@ def forgetting(path: Path) -> str:
 
 
 def remedy(error: Exception, path: Path) -> str:
-    if isinstance(error, IncompleteReply):
+    # Only daily bars can all be fetched again.
+    if isinstance(error, IncompleteReply) and path.parent.name == "daily":
         return f" If that lasts, run {forgetting(path)} to take the vendor's history as it is."
     if isinstance(error, NotFound):
         return (

@@ -100,6 +100,8 @@ def _minutes(name: str, now: "pd.Timestamp") -> "pd.DataFrame":
     if missing and not weeks:
         raise missing
     bars = pd.concat(weeks)
+    # Yahoo adjusts no minute bar for dividends, and the repairs would adjust only that week's.
+    bars["Adj Close"] = bars["Close"]
     return bars[(bars.index + pd.Timedelta(minutes=1) <= now) & (bars.index.second == 0)]
 
 
