@@ -2,14 +2,18 @@
 #
 # `prepare` checks params.yaml and writes a fingerprint for each other stage: a hash of the
 # installed code that it runs, of its settings with their defaults, and of its price files.
+#
+# Downloads, the forward log and tuning trials are no stage's output, so DVC never rolls them back.
+# Folders where you may keep files of your own are `cache: false`, so that DVC never clears them.
+vars:
+  - study_format: 2 # `tapereader upgrade` raises it.
+
 stages:
   prepare:
     cmd: tapereader stage prepare
     always_changed: true
     outs:
       - data/fingerprints
-      - data/store:
-          persist: true
 
   ingest:
     foreach: ${markets}
@@ -75,7 +79,9 @@ stages:
         - data/folds/${key}.json
         - models/${key}
       outs:
-        - data/decisions/${key}
+        - data/decisions/${key}:
+            persist: true
+            cache: false
         - data/results/${key}
 
   # From here on outputs persist, so that a failed run leaves the last good ones in place.
@@ -83,6 +89,7 @@ stages:
     cmd: tapereader stage signals
     deps:
       - data/fingerprints/signals.json
+      - data/fingerprints/all.json
       - data/clean
       - data/results
     outs:
@@ -102,6 +109,7 @@ stages:
           persist: true
       - reports/plots:
           persist: true
+          cache: false
       - reports/summary.md:
           persist: true
           cache: false

@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from tapereader.commands import backtest, init, papers, prices, refresh, serve, signal, stage, tune
+from tapereader.commands import (
+    backtest,
+    init,
+    opening,
+    papers,
+    prices,
+    records,
+    refresh,
+    serve,
+    signal,
+    stage,
+    tune,
+    upgrade,
+)
 from tapereader.errors import TapereaderError
 
 app = typer.Typer(
@@ -14,6 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.callback()(opening.open_study)
 app.command()(init.init)
 app.command()(prices.prices)
 app.command()(backtest.backtest)
@@ -21,6 +35,8 @@ app.command()(signal.signal)
 app.command()(tune.tune)
 app.command()(refresh.refresh)
 app.command()(serve.serve)
+app.add_typer(records.app, name="records")
+app.command()(upgrade.upgrade)
 app.command()(papers.papers)
 app.command(hidden=True)(stage.stage)
 

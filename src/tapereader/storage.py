@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -27,9 +27,21 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def append_lines(path: Path, lines: Iterable[str]) -> None:
+    """Add those that the file lacks."""
+    content = path.read_bytes() if path.is_file() else b""
+    present = set(content.splitlines())
+    if new := [line for line in map(os.fsencode, lines) if line not in present]:
+        write_bytes(path, b"\n".join([*content.splitlines(), *new, b""]))
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -22,7 +22,7 @@ def papers(
     from tapereader.stages import paths
     from tapereader.stages.loading import load_panel
     from tapereader.stages.lock import scored_markets
-    from tapereader.storage import replacing, write_text
+    from tapereader.storage import write_bytes, write_text
 
     params = load_params()
     scored = scored_markets()
@@ -37,8 +37,7 @@ def papers(
         with about(str(readme)):
             texts[readme] = page.with_headline(readme.read_text(encoding="utf-8"), headline)
     for name, image in figures.draw(runs).items():
-        with replacing(docs / "papers" / name) as draft:
-            draft.write_bytes(image)
+        write_bytes(docs / "papers" / name, image)
     for path, text in texts.items():
         write_text(path, text)
     print(f"{headline}\n\nWrote {docs / 'papers.md'}.")

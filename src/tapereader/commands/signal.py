@@ -33,11 +33,12 @@ def signal(
     from tapereader.signals import wording
     from tapereader.signals.holdings import read_holdings
     from tapereader.signals.orders import plan_orders
-    from tapereader.signals.records import Signals, staleness
-    from tapereader.stages import paths
+    from tapereader.signals.records import staleness
+    from tapereader.signals.waiting import waiting
+    from tapereader.stages import freshness
 
-    schedule = load_params().schedule
-    markets = _only(market, Signals.load(paths.SIGNALS).markets, "market")
+    params = load_params()
+    markets = _only(market, freshness.fresh_signals(params).markets, "market")
     if strategy is not None:
         _only(strategy, {name: 0 for own in markets.values() for name in own.signals}, "strategy")
         markets = {name: own for name, own in markets.items() if strategy in own.signals}
@@ -49,6 +50,8 @@ def signal(
 
     paragraphs = []
     for name, own in markets.items():
+        if wants_orders and own.awaited:
+            raise TapereaderError(f"There are no orders for {name} yet. {waiting(own)}")
         if wants_orders:
             chosen = strategy or _sole_agent(own)
             spelling = Spelling.parse({"encoding": encoding, "decimal": decimal})
@@ -58,13 +61,14 @@ def signal(
         else:
             lines = wording.signal_lines(_only(strategy, own.signals, "strategy"))
         title = f"{name}, as of the close of {own.as_of}"
-        paragraphs.append("\n".join(filter(None, [title, staleness(own, schedule.now()), *lines])))
+        warning = waiting(own) or staleness(own, params.schedule.now())
+        paragraphs.append("\n".join(filter(None, [title, warning, *lines])))
     print("\n\n".join(paragraphs))
     if publish:
         from tapereader.flows import locks, publishing
 
         with locks.study_lock(print):
-            if not publishing.publish(schedule, print):
+            if not publishing.publish(print):
                 print("There was nothing new to publish.")
 
 

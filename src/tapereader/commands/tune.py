@@ -37,6 +37,7 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
     from filelock import FileLock, Timeout
 
     from tapereader.params.study import load_params
+    from tapereader.records import keeping
 
     params = load_params()
     if run not in params.runs:
@@ -46,7 +47,8 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
     try:
         with FileLock(Path("data", f"tune-{run}.lock"), timeout=0):
             _prepare_markets()
-            _search(params, run, trials, seed, write, executor)
+            with keeping.adding():
+                _search(params, run, trials, seed, write, executor)
     except Timeout:
         raise TapereaderError(f"{run} is already being tuned. Wait for that search.") from None
 

@@ -1,86 +1,49 @@
-"""New prices wait in a copy of the store until they pass every check."""
-
-import filecmp
-import shutil
-from pathlib import Path
+"""New prices: each download goes straight into the store, and is checked before any stage runs."""
 
 from tapereader.errors import TapereaderError, about
-from tapereader.flows.locks import STATE
 from tapereader.flows.processes import Say
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
 from tapereader.prices.sources import load_quotes, local_files
-from tapereader.stages import paths
+from tapereader.records import keeping
+from tapereader.stages import paths, spans
 from tapereader.stages.inputs import inputs_of
-from tapereader.storage import read_json
-
-INCOMING = STATE / "incoming"
 
 
 def fetch(params: Params, refresh: bool) -> None:
-    """Download what is missing, or with `refresh` all that a vendor may have added to."""
-    discard()
-    # Not `copytree`, which buries a full disk in a list of every file that it failed to copy.
-    for stored in filter(Path.is_file, paths.STORE.rglob("*")):
-        copy = INCOMING / stored.relative_to(paths.STORE)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(stored, copy)
-    for name, market in params.markets.items():
-        with about(f"markets.{name}"):
-            local_files(market, INCOMING, refresh=refresh)
+    """Download what is missing, or with `refresh` all that a vendor may have added to.
+
+    A market that fails holds up no other, since a vendor soon forgets its minute bars.
+    """
+    faults = []
+    with keeping.adding():
+        for name, market in params.markets.items():
+            try:
+                local_files(market, paths.STORE, refresh=refresh)
+            except TapereaderError as error:
+                faults.append(f"markets.{name}: {error}")
+    if faults:
+        raise TapereaderError("\n".join(faults))
 
 
 def validate(params: Params, say: Say) -> None:
-    """Check each market whose prices changed, then let the downloads into the store.
+    """Check each market whose prices changed since signals were last made.
 
     The pipeline checks them too, but only after DVC has deleted the last good ones.
     """
     for name, market in params.markets.items():
-        inputs = inputs_of("ingest", name, params, INCOMING)
-        now, before = inputs.fingerprint(), _recorded(inputs.path)
-        if inputs.outside and now != before:
+        inputs = inputs_of("ingest", name, params)
+        before = spans.accepted(now := inputs.fingerprint())
+        if inputs.outside and now != before.fingerprint:
             with about(f"markets.{name}"):
-                last = _check(name, market, same_settings=now["settings"] == before.get("settings"))
-            say(f"{name}: prices to {last} passed the checks.")
-    for new in sorted(INCOMING.rglob("*")):
-        old = paths.STORE / new.relative_to(INCOMING)
-        if new.is_file() and not (old.is_file() and filecmp.cmp(new, old, shallow=False)):
-            old.parent.mkdir(parents=True, exist_ok=True)
-            # A rename, which needs no room: a full disk cannot let in one symbol and not the next.
-            shutil.move(new, old)
+                say(f"{name}: prices to {_check(market, before)} passed the checks.")
 
 
-def discard() -> None:
-    shutil.rmtree(INCOMING, ignore_errors=True)
-
-
-def _recorded(fingerprint: Path) -> dict[str, str]:
-    try:
-        return read_json(fingerprint)
-    except (FileNotFoundError, ValueError):  # `prepare` has not run, or was killed
-        return {}
-
-
-def _check(name: str, market: MarketParams, same_settings: bool) -> str:
-    import pandas as pd
-
+def _check(market: MarketParams, before: spans.Accepted) -> str:
     from tapereader.prices.clean import clean
     from tapereader.prices.findings import moment
 
-    def spans(bars: pd.DataFrame) -> dict[str, list[pd.Timestamp]]:
-        ends = bars.groupby("symbol", observed=True)["timestamp"].agg(["min", "max"])
-        return {symbol: own for symbol, *own in ends.itertuples()}
-
-    quotes = load_quotes(market, INCOMING, market.features.extra)
+    quotes = load_quotes(market, paths.STORE, market.features.extra)
     bars, _ = clean(quotes, market, price_limit=market.price_limit)
-    if same_settings and paths.clean(name).is_file():
-        new = spans(bars)
-        for symbol, (first, last) in spans(pd.read_parquet(paths.clean(name))).items():
-            own = new.get(symbol)
-            if not own or own[0] > first or own[1] < last:
-                now = f"runs from {moment(own[0])} to {moment(own[1])}" if own else "is missing"
-                raise TapereaderError(
-                    f"The new prices look cut short: {symbol} ran from {moment(first)} to "
-                    f"{moment(last)}, and now {now}. If you meant that, run `dvc repro` once."
-                )
+    spans.refuse_shorter(bars, before)
     return moment(bars["timestamp"].max())

@@ -11,24 +11,38 @@ from dvc.utils.flatten import flatten
 from tapereader.errors import TapereaderError
 from tapereader.flows.processes import Say
 from tapereader.params.schedule import ScheduleParams
-from tapereader.params.study import load_document
+from tapereader.params.study import load_document, load_params
+from tapereader.records import keeping
 from tapereader.signals import log
-from tapereader.signals.records import Signals, staleness
-from tapereader.stages import paths
+from tapereader.signals.records import staleness
+from tapereader.signals.waiting import waiting
+from tapereader.stages import experiments, freshness, paths
 from tapereader.storage import read_json
 
 WEBHOOK_SECONDS = 10
+EXPERIMENT = (
+    "Nothing was published, because params.yaml holds an experiment's settings. Adopt them with "
+    '`git commit -m "Adopt the experiment" params.yaml`, or drop them with '
+    "`git checkout HEAD params.yaml`."
+)
 
 
-def publish(schedule: ScheduleParams, say: Say) -> bool:
+def publish(say: Say) -> bool:
     """Add the present signals to the forward log. Returns whether any were new."""
-    added, now = False, schedule.now()
-    for name, market in Signals.load(paths.SIGNALS).markets.items():
-        if path := log.append(paths.forward_log(name), market, now, schedule.opens):
-            say(f"{name}: published the signals of {market.as_of} as {path}.")
-            added = True
-        if market.live and (warning := staleness(market, now)):
-            say(f"{name}: {warning}")
+    if experiments.is_experiment():
+        raise TapereaderError(EXPERIMENT)
+    params = load_params()
+    added, now = False, params.schedule.now()
+    with keeping.adding():
+        for name, market in freshness.fresh_signals(params).markets.items():
+            if reason := waiting(market):
+                say(f"{name} was not published. {reason}")
+                continue
+            if path := log.append(paths.forward_log(name), market, now, params.schedule.opens):
+                say(f"{name}: published the signals of {market.as_of} as {path}.")
+                added = True
+            if market.live and (warning := staleness(market, now)):
+                say(f"{name}: {warning}")
     return added
 
 

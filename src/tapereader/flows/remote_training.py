@@ -14,7 +14,7 @@ from tapereader.params.schedule import ScheduleParams
 from tapereader.params.study import PARAMS_FILE, Params, load_document, load_params
 from tapereader.stages import paths
 from tapereader.stages.inputs import inputs_of
-from tapereader.storage import replacing
+from tapereader.storage import write_bytes
 
 
 def train_on_cluster(runs: list[str], schedule: ScheduleParams, say: Say) -> None:
@@ -31,8 +31,7 @@ def train_on_cluster(runs: list[str], schedule: ScheduleParams, say: Say) -> Non
                 except TapereaderError as error:
                     faults.append(f"runs.{job.run}: {error}")
                     continue
-                with replacing(Path(job.model)) as draft:
-                    draft.write_bytes(model)
+                write_bytes(Path(job.model), model)
                 trained.append(job.run)
                 say(f"{job.run} was trained on Dask.")
             if trained:

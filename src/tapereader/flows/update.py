@@ -8,6 +8,8 @@ from tapereader.flows import incoming, pipeline, publishing
 from tapereader.flows.locks import STATE, study_lock
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.study import load_params
+from tapereader.records import keeping
+from tapereader.stages import experiments, pipeline_format
 from tapereader.storage import write_text
 
 T = TypeVar("T")
@@ -44,7 +46,6 @@ def update(host: Host, refresh: bool) -> None:
             publishing.notify(str(error), host.say)
             raise
         finally:
-            incoming.discard()
             UNFINISHED.unlink(missing_ok=True)
 
 
@@ -58,14 +59,18 @@ def report_kill(host: Host) -> None:
 
 
 def _run_steps(host: Host, refresh: bool) -> None:
+    pipeline_format.require_current()
     params, before = load_params(), publishing.read_metrics()
+    keeping.settle(params, host.say)
     step = partial(host.step, schedule=params.schedule)
     step("fetch", lambda: incoming.fetch(params, refresh))
     step("validate", lambda: incoming.validate(params, host.say))
     if params.schedule.uses_dask:
         step("train", lambda: _train_on_dask(params.schedule, host))
     step("reproduce", lambda: pipeline.reproduce(host.say))
-    if step("publish", lambda: publishing.publish(params.schedule, host.say)):
+    if experiments.is_experiment():
+        host.say(publishing.EXPERIMENT)
+    elif step("publish", lambda: publishing.publish(host.say)):
         # The log is an input of the `signals` stage. Settling that now leaves nothing stale.
         step("settle", lambda: pipeline.reproduce(lambda line: None))
     host.report_success(publishing.metrics_diff(before, publishing.read_metrics()))

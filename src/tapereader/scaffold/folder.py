@@ -4,16 +4,19 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 from tapereader.errors import TapereaderError
-from tapereader.params.study import PARAMS_FILE, save_document
+from tapereader.params.study import PARAMS_FILE, load_params, save_document
+from tapereader.records import git, own_prices
 from tapereader.scaffold.study_params import TEMPLATES, Choices, study_params
 from tapereader.stages import paths
+from tapereader.storage import append_lines
 
 COPIES = {"dvc.yaml": "pipeline.yaml", "prefect.yaml": "deployments.yaml"}
-IGNORED = ["/data/", "/models/", "/dvc_plots/"]
-IGNORED += ["/reports/index.html", "/reports/plots/", "/reports/signals.csv"]
+IGNORED = ["/data/", "/models/", "/dvc_plots/", "/forward/", "/tuning/"]
+IGNORED += ["/reports/index.html", "/reports/signals.csv"]
 PLOT_TEMPLATE = Path(".dvc/plots/wealth_plot.json")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
@@ -31,11 +34,12 @@ def create_study(folder: Path, choices: Choices) -> None:
     save_document(study_params(choices, folder), folder / PARAMS_FILE)
     for name, template in COPIES.items():
         shutil.copyfile(TEMPLATES / template, folder / name)
-    with (folder / ".gitignore").open("a") as ignore:
-        ignore.writelines(f"\n{pattern}" for pattern in [*IGNORED, ""])
+    append_lines(folder / ".gitignore", IGNORED)
 
-    _run(folder, "git", "init", "--quiet")
-    _run(folder, sys.executable, "-m", "dvc", "init", "--quiet")
+    with chdir(folder):
+        git.run("init", "--quiet")
+        git.ignore(own_prices.files(load_params()))
+    _start_dvc(folder)
     (folder / ".dvc/config").write_text(DVC_CONFIG)
     (folder / ".dvcignore").write_text(".draft-*\n")
     (folder / PLOT_TEMPLATE).parent.mkdir()
@@ -45,17 +49,13 @@ def create_study(folder: Path, choices: Choices) -> None:
 
 def _commit(folder: Path, files: list[str]) -> None:
     """`dvc metrics diff` and `dvc exp run` need a commit to compare with."""
-    _run(folder, "git", "add", "--force", "--", *files)
-    commit = "commit", "--no-gpg-sign", "-m", "Start the study"
-    _run(folder, "git", *_identity(folder), *commit, "--", *files)
+    with chdir(folder):
+        git.run("add", "--force", "--", *files)
+        git.run("commit", "--no-gpg-sign", "-m", "Start the study", "--", *files, **git.identity())
 
 
-def _identity(folder: Path) -> list[str]:
-    known = subprocess.run(["git", "var", "GIT_AUTHOR_IDENT"], cwd=folder, capture_output=True)
-    return ["-c", "user.name=Tapereader", "-c", "user.email="] if known.returncode else []
-
-
-def _run(folder: Path, *command: str) -> None:
+def _start_dvc(folder: Path) -> None:
+    command = sys.executable, "-m", "dvc", "init", "--quiet"
     environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:

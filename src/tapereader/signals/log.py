@@ -1,7 +1,7 @@
 """The forward log: a folder for each market, with one file for each publication.
 
-A file is written whole and never opened for writing again, so no crash, full disk, merge or
-checkout of an older experiment can tear or roll back an entry.
+A file is written whole and never opened for writing again, so no crash, full disk or merge can
+tear an entry.
 """
 
 import datetime as dt
@@ -41,7 +41,7 @@ def read_entry(path: Path) -> Entry:
             return Entry.model_validate_json(content)
     except ValidationError:
         raise TapereaderError(
-            f"{path} is not a whole entry of the forward log. Restore it from git or a backup."
+            f"{path} is not a whole entry of the forward log. Restore it from a backup."
         ) from None
     raise TapereaderError(f"{path} was written by a newer Tapereader. Upgrade to open it.")
 

@@ -6,15 +6,16 @@ from tapereader.agents import cartpole
 from tapereader.agents.decide import decide
 from tapereader.agents.model import Model
 from tapereader.baselines import registry
-from tapereader.evaluation.assess import Entrant, Search, assess_balancer, assess_trading
+from tapereader.evaluation.assess import Entrant, assess_balancer, assess_trading
 from tapereader.evaluation.decisions import write_decisions
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.market.market import Market
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
-from tapereader.stages import paths
+from tapereader.stages import paths, written
 from tapereader.stages.loading import load_market
 from tapereader.storage import read_json, write_text
+from tapereader.tuning.tried import searches_on
 
 
 def run(params: Params, item: str) -> None:
@@ -26,6 +27,7 @@ def run(params: Params, item: str) -> None:
         results = _balance(models)
         # dvc.yaml expects this folder of every market, and DVC warns of an empty one.
         write_text(paths.decisions(item) / "none.txt", "CartPole has no trades to record.\n")
+        written.keep_only(paths.decisions(item), ["none.txt"])
     results.save(paths.results(item))
 
 
@@ -39,9 +41,8 @@ def _trade(item: str, settings: MarketParams, models: dict[str, Model]) -> Resul
     for name, weights in (baselines | {n: one.decisions for n, one in entrants.items()}).items():
         path = paths.decisions(item) / f"{name}.csv"
         write_decisions(path, timestamps, market.panel.symbols, weights)
-    # An agent that was tuned and then dropped was still tried, so every file counts.
-    files = sorted(paths.trials(item).glob("*.json"))
-    searches = {path.stem: Search.model_validate(read_json(path)) for path in files}
+    written.keep_only(paths.decisions(item), [f"{name}.csv" for name in baselines | entrants])
+    searches = searches_on(paths.trials(item))
     return Results(
         scores=assess_trading(market, baselines, entrants, searches, settings.earlier_trials),
         findings=read_json(paths.findings(item)),

@@ -8,7 +8,7 @@ from typing import Any
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import load_params
-from tapereader.stages import prepare
+from tapereader.stages import experiments, prepare, spans
 from tapereader.stages.inputs import Inputs, inputs_of
 from tapereader.storage import read_json
 
@@ -16,6 +16,7 @@ from tapereader.storage import read_json
 def run_stage(stage: str, item: str) -> None:
     params = load_params()
     if stage == "prepare":  # it always runs, so nothing stale can be recorded for it
+        experiments.note_params()
         prepare.run(params, item)
         return
     inputs = inputs_of(stage, item, params)
@@ -24,6 +25,8 @@ def run_stage(stage: str, item: str) -> None:
     _refuse_change(stage, before, before | prepared)
     import_module(f"tapereader.stages.{stage}").run(params, item)
     _refuse_change(stage, before, _snapshot(inputs_of(stage, item, load_params())))
+    if stage == "signals":
+        spans.note(params)
 
 
 def _snapshot(inputs: Inputs) -> dict[str, Any]:

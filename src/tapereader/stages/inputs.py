@@ -48,6 +48,18 @@ class Inputs:
         }
 
 
+def encoded(fingerprint: dict[str, str]) -> bytes:
+    return json.dumps(fingerprint).encode()
+
+
+def summary(fingerprints: dict[str, dict[str, str]]) -> bytes:
+    """Of all that decides the next positions. The forward log and the report do not."""
+    deciding = {name: own for name, own in fingerprints.items() if name != "report"}
+    deciding["signals"] = deciding["signals"] | {"files": ""}
+    digest = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode())
+    return encoded({"all": digest.hexdigest()})
+
+
 def items_of(stage: str, params: Params) -> list[str]:
     """What a `foreach` stage runs for, or one empty name."""
     if stage == "train":
@@ -55,14 +67,14 @@ def items_of(stage: str, params: Params) -> list[str]:
     return list(params.markets) if stage in ("ingest", "evaluate") else [""]
 
 
-def inputs_of(stage: str, item: str, params: Params, store: Path = paths.STORE) -> Inputs:
+def inputs_of(stage: str, item: str, params: Params) -> Inputs:
     if item not in items_of(stage, params):
         raise TapereaderError(f"{stage} has no '{item}'. {suggest(item, items_of(stage, params))}")
     script, markets = [f"stages.{stage}"], params.markets
     match stage:
         case "ingest":
             market = markets[item]
-            files = local_files(market, store) if market.has_prices else []
+            files = local_files(market, paths.STORE) if market.has_prices else []
             settings = [market.part(SourceParams), market.features.extra]
             if market.source in ("arch", "skfolio"):
                 settings.append(version(market.source))
@@ -95,7 +107,7 @@ def inputs_of(stage: str, item: str, params: Params, store: Path = paths.STORE) 
             settings += map(version, EVALUATES_WITH)
             places = paths.clean, paths.findings, paths.channels, paths.folds, paths.models
             upstream = [place(item) for place in places]
-            trials = sorted(paths.trials(item).glob("*.json"))
+            trials = sorted(paths.trials(item).rglob("[!.]*.json"))
             code = code_hash(script, ["baselines"])
             return Inputs(f"evaluate/{item}", code, settings, upstream, trials)
         case "signals":

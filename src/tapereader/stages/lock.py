@@ -1,6 +1,7 @@
 """What `dvc.lock` says of the results on disk."""
 
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
@@ -11,15 +12,23 @@ from tapereader.params.study import PARAMS_FILE
 LOCK = Path("dvc.lock")
 
 
+def locked_stages() -> dict[str, Any]:
+    try:
+        return YAML(typ="safe", pure=True).load(LOCK)["stages"]
+    except (FileNotFoundError, YAMLError, TypeError, KeyError):
+        raise TapereaderError(f"{LOCK} records no results. Run `dvc repro`.") from None
+
+
 def scored_markets() -> dict[str, MarketParams]:
     """The settings that each market had when it was last evaluated."""
-    try:
-        stages = YAML(typ="safe", pure=True).load(LOCK)["stages"]
-    except (FileNotFoundError, YAMLError, TypeError):
-        raise TapereaderError(f"{LOCK} records no results. Run `dvc repro`.") from None
+    return {name: MarketParams.parse(settings) for name, settings in scored_settings().items()}
+
+
+def scored_settings() -> dict[str, Any]:
+    """As params.yaml spelt them, which an earlier release may have done otherwise."""
     return {
-        key.removeprefix("markets."): MarketParams.parse(settings)
-        for name, stage in stages.items()
+        key.removeprefix("markets."): settings
+        for name, stage in locked_stages().items()
         if name.startswith("evaluate@")
         for key, settings in stage["params"][PARAMS_FILE.name].items()
     }

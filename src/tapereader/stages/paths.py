@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from tapereader.params.study import RunParams
+from tapereader.records import places
 
-STORE = Path("data/store")
+STORE = places.STORE
 FINGERPRINTS = Path("data/fingerprints")
+ALL_INPUTS = FINGERPRINTS / "all.json"
 RAW = Path("data/raw")
 CLEAN = Path("data/clean")
 FEATURES = Path("data/features")
@@ -15,13 +17,13 @@ MODELS = Path("models")
 DECISIONS = Path("data/decisions")
 RESULTS = Path("data/results")
 REPORTS = Path("reports")
-TUNING = Path("tuning")
+WRITTEN = Path("data/written")
 SIGNALS = Path("data/signals.json")
 OUTPUTS = (
     *(FINGERPRINTS, RAW, CLEAN, FEATURES, FOLDS, TRAIN),
     *(MODELS, DECISIONS, RESULTS, SIGNALS, REPORTS),
 )
-"""Where `dvc repro` may delete or replace what it finds, so no file of the user's is safe."""
+"""Where `dvc repro` may delete or replace what it finds, so no price file of the user's is safe."""
 
 
 def raw(market: str) -> Path:
@@ -65,9 +67,12 @@ def results(market: str) -> Path:
 
 
 def forward_log(market: str) -> Path:
-    """No stage's output, so that DVC never deletes it or checks out an older one."""
-    return Path("forward", market)
+    return places.FORWARD / market
 
 
 def trials(market: str) -> Path:
-    return TUNING / market
+    return places.TUNING / market
+
+
+def spans(settings: str) -> Path:
+    return Path("data/spans", f"{settings}.json")

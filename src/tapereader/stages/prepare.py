@@ -1,24 +1,35 @@
-"""Check params, download missing prices, and write every other stage's fingerprint."""
+"""Check params, restore records, download missing prices, and write the stages' fingerprints."""
 
-import json
 from pathlib import Path
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import Params
+from tapereader.records import keeping, names
 from tapereader.stages import paths
-from tapereader.stages.inputs import STAGES, inputs_of, items_of
+from tapereader.stages.inputs import STAGES, encoded, inputs_of, items_of, summary
 
 
 def run(params: Params, item: str) -> None:
+    keeping.settle(params, print)
+    for line in names.unclaimed(params.markets):
+        print(line)
     untrained = [name for name in params.markets if not params.runs_on(name)]
-    for folder in [paths.STORE, *map(paths.models, untrained)]:
+    for folder in map(paths.models, untrained):
         _keep(folder)
+    with keeping.adding():
+        _write_fingerprints(params)
+
+
+def _write_fingerprints(params: Params) -> None:
+    fingerprints = {}
     for stage in STAGES:
         for name in items_of(stage, params):
             inputs = inputs_of(stage, name, params)
             _refuse_among_outputs(inputs.outside)
             inputs.path.parent.mkdir(parents=True, exist_ok=True)
-            inputs.path.write_bytes(json.dumps(inputs.fingerprint()).encode())
+            fingerprints[inputs.name] = inputs.fingerprint()
+            inputs.path.write_bytes(encoded(fingerprints[inputs.name]))
+    paths.ALL_INPUTS.write_bytes(summary(fingerprints))
 
 
 def _keep(folder: Path) -> None:

@@ -9,8 +9,8 @@ from tapereader.params.study import Params
 from tapereader.report import answers, figures, page, records
 from tapereader.report.study import Study
 from tapereader.signals.records import Signals
-from tapereader.stages import paths
-from tapereader.storage import replacing, write_json, write_text
+from tapereader.stages import paths, written
+from tapereader.storage import write_bytes, write_json, write_text
 
 
 def run(params: Params, item: str) -> None:
@@ -32,8 +32,5 @@ def run(params: Params, item: str) -> None:
 def _fill(folder: Path, files: dict[str, bytes]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        with replacing(folder / name) as draft:
-            draft.write_bytes(content)
-    for path in folder.iterdir():
-        if path.is_file() and path.name not in files:
-            path.unlink()
+        write_bytes(folder / name, content)
+    written.keep_only(folder, files)

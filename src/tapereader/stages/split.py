@@ -9,7 +9,7 @@ from tapereader.errors import about
 from tapereader.market.market import Market
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.study import Params
-from tapereader.stages import paths
+from tapereader.stages import paths, written
 from tapereader.stages.loading import load_panel
 from tapereader.storage import write_json
 
@@ -27,8 +27,7 @@ def run(params: Params, item: str) -> None:
         # Leaving the file alone when prices were only rounded afresh spares a retraining.
         if not training_set.is_saved_at(paths.training_set(name)):
             training_set.save(paths.training_set(name))
-    for path in set(paths.TRAIN.iterdir()) - set(map(paths.training_set, params.markets)):
-        path.unlink()
+    written.keep_only(paths.TRAIN, [paths.training_set(name).name for name in params.markets])
 
 
 def _split(name: str, settings: MarketParams) -> TrainingSet:

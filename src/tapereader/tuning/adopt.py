@@ -33,7 +33,7 @@ def adopt(run: str, changes: dict[str, Any], logbook: Logbook) -> str:
         runs[run] = _one_line(runs[run])
     runs[run]["agent"] = own
     save_document(document)
-    logbook.move_to(own)
+    logbook.copy_to(own)
     return own
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,7 +73,8 @@ class Logbook:
         write_json(self.summary, summary.model_dump())
         return summary
 
-    def move_to(self, agent: str) -> None:
+    def copy_to(self, agent: str) -> None:
+        """Records only grow. A search that two agents hold is counted once."""
         other = Logbook(self.folder, agent)
-        self.searches.rename(other.searches)
-        self.summary.rename(other.summary)
+        shutil.copytree(self.searches, other.searches)
+        shutil.copyfile(self.summary, other.summary)
