@@ -123,9 +123,9 @@ def full_disk(scene):
 
 def bad_replies(scene):
     study = scene.fresh()
-    before = results(study)
+    before = world.computed(study)
     for scene.vendor.fault in world.FAULTS:
-        assert world.attempt(study, *REFRESH).returncode and results(study) == before
+        assert world.attempt(study, *REFRESH).returncode and world.computed(study) == before
     scene.vendor.fault = None
     scene.check_recovery(study)
     return {"recovered": len(world.FAULTS)}

@@ -40,11 +40,14 @@ def study(unpacked):
     return unpacked.parent / "study"
 
 
-def test_init_from_the_wheel_copies_the_checkouts_one_pipeline(unpacked, study):
-    for name in ("dvc.yaml", "prefect.yaml"):
+def test_init_from_the_wheel_gives_the_checkouts_own_study(unpacked, study):
+    """The checkout is a study too, and so has copies of the templates."""
+    default = unpacked / "tapereader/templates/studies/default.yaml"
+    assert default.read_bytes() == (CHECKOUT / "params.yaml").read_bytes()
+    for name in ("dvc.yaml", "prefect.yaml", ".dvc/plots/wealth_plot.json"):
         assert (study / name).read_bytes() == (CHECKOUT / name).read_bytes()
     assert (unpacked / "tapereader/report/assets/page.html").is_file()
-    assert all(path.is_symlink() for path in (CHECKOUT / "src").rglob("*.yaml"))
+    assert not any(path.is_symlink() for path in (CHECKOUT / "src").rglob("*"))
 
 
 def test_an_upgrade_makes_stale_only_the_stages_that_run_the_changed_code(
@@ -60,4 +63,5 @@ def test_an_upgrade_makes_stale_only_the_stages_that_run_the_changed_code(
     for name in ("agents/ppo.py", "signals/forward.py", "flows/update.py"):
         with (site / "tapereader" / name).open("a") as file:
             file.write("NEW = 1\n")
-    assert {name for name, _ in fingerprints() - before} == {"train/ppo.json", "signals.json"}
+    changed = {name for name, _ in fingerprints() - before}
+    assert changed == {"train/ppo.json", "signals.json", "all.json"}

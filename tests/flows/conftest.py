@@ -4,6 +4,7 @@ import pytest
 from filelock import FileLock
 
 from tests.flows import world
+from tests.flows.warm_shell import warm_shell
 
 
 @pytest.fixture(scope="package")
@@ -21,6 +22,28 @@ def _vendor():
 def vendor(_vendor):
     _vendor.reset()
     return _vendor
+
+
+@pytest.fixture(scope="package")
+def _shell():
+    with warm_shell() as shell:
+        yield shell
+
+
+@pytest.fixture
+def quick(_shell, monkeypatch):
+    """Stages start without their imports, and git knows who commits."""
+    monkeypatch.setenv("SHELL", _shell)
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{who}_EMAIL", "test@example.com")
+
+
+@pytest.fixture
+def old_study(quick, vendor, tmp_path, monkeypatch):
+    folder = world.unpack_old_study(tmp_path / "old")
+    monkeypatch.chdir(folder)
+    return folder
 
 
 @pytest.fixture(scope="package")

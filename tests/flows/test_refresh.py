@@ -13,7 +13,8 @@ from tapereader.flows import incoming, processes
 from tapereader.flows.update import Host, update
 from tapereader.params.study import load_params
 from tapereader.prices.sources import download
-from tapereader.stages import prepare
+from tapereader.records.places import spare
+from tapereader.stages import prepare, spans
 from tests.flows import world
 from tests.flows.world import contents, run, stages_run
 
@@ -33,7 +34,7 @@ def test_a_killed_refresh_of_a_bar_and_a_dividend_carries_on_and_trains_nothing(
         refresh.kill()
         world.wait_until(lambda: world.all_ended(started), 20)
     assert contents(study, "reports") == reports
-    assert "as of the close of 2020-12-01" in run(study, "tapereader", "signal")
+    assert "out of date" in world.attempt(study, "tapereader", "signal").stdout
 
     output = run(study, "tapereader", "refresh")
     assert stages_run(output) == ["prepare", "evaluate@pair", "signals", "report"]
@@ -53,15 +54,27 @@ def test_a_killed_refresh_of_a_bar_and_a_dividend_carries_on_and_trains_nothing(
 
 
 @pytest.mark.parametrize("fault", world.FAULTS)
-def test_a_bad_reply_fails_the_run_and_changes_nothing(study, vendor, fault, monkeypatch):
+def test_a_bad_reply_fails_the_run_and_changes_no_result(study, vendor, fault, monkeypatch):
     monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
-    before = contents(study, *GOOD)
+    before = world.computed(study)
     vendor.bars, vendor.fault = vendor.bars + 3, fault
     with pytest.raises(TapereaderError, match="BBB"):
         update(Host(), refresh=True)
-    assert contents(study, *GOOD) == before
+    assert world.computed(study) == before
+    assert len(pd.read_csv("data/store/v1/tiingo/daily/AAA.csv")) == vendor.bars
     [post] = vendor.posts
     assert post["study"] == "study" and "BBB" in post["error"] and "BBB" in post["text"]
+
+
+def test_a_market_that_fails_holds_up_no_other_markets_downloads(study, vendor, monkeypatch):
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0)
+    world.edit_params(study, "markets", "pair", symbols=["BBB"])
+    world.edit_params(study, "markets", later={"source": "tiingo", "symbols": ["AAA"]})
+    vendor.bars, vendor.fault = vendor.bars + 3, "half_the_rows"
+    with pytest.raises(TapereaderError, match=r"markets\.pair: BBB"):
+        update(Host(), refresh=True)
+    for root in (study, spare()):
+        assert len(pd.read_csv(root / "data/store/v1/tiingo/daily/AAA.csv")) == vendor.bars
 
 
 def test_the_webhook_hears_of_bad_params_and_its_own_failure_hides_nothing(
@@ -96,7 +109,9 @@ def test_a_price_file_that_lost_bars_is_refused(study, kept):
     prices.to_csv("own.csv")
     world.edit_params(study, "markets", "pair", source="file", path="own.csv", adjusted=True)
     prepare.run(params := load_params(), "")
+    spans.note(params)
     prices.iloc[kept].to_csv("own.csv")
+    prepare.run(params, "")  # `dvc repro prepare` accepts nothing.
     with pytest.raises(TapereaderError, match="cut short: AAA ran from 2020-01-01 to 2020-12-01"):
         incoming.validate(params, print)
 
@@ -135,13 +150,16 @@ def test_a_failed_child_gives_its_own_error(tmp_path):
         processes.run("tapereader.cli:main", "signal", say=print, folder=tmp_path)
 
 
-def test_push_and_pull_restore_a_study_without_running_a_stage(study, tmp_path):
-    git = "git", "-c", "user.name=Test", "-c", "user.email=", "-c", "commit.gpgsign=false"
+def test_push_sync_and_pull_restore_a_study_with_nothing_to_train(study, quick, vendor, tmp_path):
+    run(study, "tapereader", "refresh", "--no-fetch")
+    vendor.fault = "outage"
+    run(study, "tapereader", "records", "sync", "../records")
     run(study, "dvc", "remote", "add", "--default", "backup", str(tmp_path / "remote"))
     run(study, "dvc", "push")
-    run(study, *git, "add", "--all")
-    run(study, *git, "commit", "--message", "Keep the results")
+    world.commit(study)
     run(tmp_path, "git", "clone", "study", "clone")
     run(tmp_path / "clone", "dvc", "pull")
-    assert stages_run(run(tmp_path / "clone", "dvc", "repro")) == ["prepare"]
-    assert world.results(tmp_path / "clone") == world.results(study)
+    run(tmp_path / "clone", "tapereader", "records", "sync", "../records")
+    assert stages_run(run(tmp_path / "clone", "dvc", "repro")) == ["prepare", "evaluate@pair"]
+    assert world.records(tmp_path / "clone") == world.records(study)
+    assert world.computed(tmp_path / "clone") == world.computed(study)

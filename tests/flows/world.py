@@ -16,6 +16,7 @@ import pandas as pd
 import psutil
 
 from tapereader.params.study import load_document, save_document
+from tapereader.storage import write_text
 from tests.markets import planted_closes
 
 SYMBOLS = ["AAA", "BBB"]
@@ -139,6 +140,27 @@ def make_study(folder):
     return folder
 
 
+def unpack_old_study(folder):
+    """As release 0.1.0 left it after `refresh`, `tune first --trials 2`, two bars and `refresh`.
+
+    Its params are `PARAMS` with `shorts: true`. The page and the figures are left out for size.
+    """
+    shutil.unpack_archive(Path(__file__).with_name("study-0.1.0.zip"), folder)
+    run(folder, "git", "init", "--quiet", "--initial-branch", "main")
+    for name in ("index.html", "figures/wealth.png"):
+        write_text(folder / "reports" / name, "left out")
+    run(folder, "dvc", "commit", "--force")  # It fills DVC's cache, as a run would have.
+    commit(folder)
+    return folder
+
+
+def commit(folder):
+    """Everything, as a user would. Returns the commit."""
+    run(folder, "git", "add", "--all")
+    run(folder, "git", "commit", "--no-gpg-sign", "--allow-empty", "--message", "Results")
+    return run(folder, "git", "rev-parse", "HEAD").strip()
+
+
 def copy_study(source, folder):
     return Path(shutil.copytree(source, folder))
 
@@ -158,6 +180,15 @@ def stages_run(output):
 def contents(folder, *places):
     files = (file for place in places for file in (folder / place).rglob("[!.]*"))
     return {str(file.relative_to(folder)): file.read_bytes() for file in files if file.is_file()}
+
+
+def computed(folder):
+    """What the stages give the user, and the forward log."""
+    return contents(folder, "data/clean", "data/decisions", "models", "reports", "forward")
+
+
+def records(folder):
+    return contents(folder, "data/store", "forward", "tuning")
 
 
 def results(folder):

@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import Params
+from tapereader.records.places import RECORDS
 from tapereader.stages import paths, prepare
 
 PIPELINE = Path(__file__).parents[2] / "dvc.yaml"
@@ -32,10 +33,10 @@ def test_prices_where_a_stage_would_delete_them_are_refused(path):
 
 def test_no_folder_is_left_empty_for_dvc_to_warn_of():
     prepare_prices_at("data/a.csv")
-    assert any(paths.STORE.iterdir()) and any(paths.models("m").iterdir())
+    assert any(paths.models("m").iterdir())
 
 
-def test_every_output_but_the_store_is_known_as_one():
+def test_every_output_is_known_as_one_and_none_is_a_record():
     unknown = []
     for stage in YAML(typ="safe").load(PIPELINE)["stages"].values():
         stage = stage.get("do", stage)
@@ -43,4 +44,5 @@ def test_every_output_but_the_store_is_known_as_one():
             [name] = out if isinstance(out, dict) else [out]
             if not any(map(Path(name).is_relative_to, paths.OUTPUTS)):
                 unknown.append(name)
-    assert unknown == ["data/store"]
+    assert unknown == []
+    assert not any(one.is_relative_to(out) for one in RECORDS for out in paths.OUTPUTS)

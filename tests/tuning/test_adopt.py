@@ -5,6 +5,9 @@ import pytest
 from tapereader.params.study import load_params
 from tapereader.tuning.adopt import adopt
 from tapereader.tuning.logbook import Logbook
+from tapereader.tuning.search import Trial
+from tapereader.tuning.trial import Score
+from tapereader.tuning.tried import searches_on
 
 PARAMS = """\
 markets:
@@ -53,7 +56,7 @@ def test_only_the_tuned_run_changes_and_comments_stay(tmp_path, monkeypatch, run
     Path("params.yaml").write_text(PARAMS)
     before = load_params()
     logbook = Logbook(Path("tuning"), before.runs[run].agent)
-    logbook.save("key", [])
+    logbook.save("key", [Trial(before.agents[logbook.agent], Score(1.5, []))])
 
     assert adopt(run, WINNER, logbook) == agent
 
@@ -65,4 +68,6 @@ def test_only_the_tuned_run_changes_and_comments_stay(tmp_path, monkeypatch, run
     assert all(f"# {word}" in text for word in ("one", "two", "three", "four", "five"))
     assert "# six\nruns:" in text
     assert '"2009-01-02"' in text
-    assert sorted(path.name for path in logbook.folder.iterdir()) == [agent, f"{agent}.json"]
+    assert Logbook(logbook.folder, agent).load("key") == logbook.load("key") != []
+    searches = searches_on(logbook.folder).values()
+    assert [sharpe for search in searches for sharpe in search.validation_sharpes] == [1.5]

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import suppress
-from functools import partial
 
 from typer import Context
 
@@ -12,8 +11,6 @@ from tapereader.stages import pipeline_format
 NEED_NO_STUDY = ("init", "prices", "backtest")
 RESTORE_BY_THEMSELVES = ("stage", "refresh")
 """`prepare` does it once for all stages, and a refresh does it when its turn comes."""
-
-_tell = partial(print, file=sys.stderr)
 
 
 def open_study(context: Context) -> None:
@@ -30,6 +27,10 @@ def open_study(context: Context) -> None:
     if is_old or command not in RESTORE_BY_THEMSELVES:
         _restore()
     pipeline_format.require_current()
+
+
+def _tell(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
 def _restore() -> None:

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import Params
-from tapereader.records import git, names, own_prices
+from tapereader.records import git, names, own_prices, written
 from tapereader.records.copies import copy, level, same, set_aside
 from tapereader.records.merging import is_correction
 from tapereader.records.places import (
@@ -31,13 +31,15 @@ def restore(params: Params | None, say: Say) -> None:
     """Put back what was deleted or rolled back, and copy what is new to the spare."""
     with locked():
         _recover_from_git()
+        rolled_back = not SEAL.is_file()
         restored = _level_with_spare(home())
         if home() != Path.cwd():  # An experiment's copy starts with only what git tracks.
             _level_with_spare(Path.cwd())
             for name in own_prices.files(params, home()) if params else ():
                 copy(home() / name, name)
-        elif params:
-            restored += own_prices.restore(params)
+        else:
+            restored += own_prices.restore(params) if params else []
+            restored += written.restore_users_files(rolled_back)
     if restored:
         more = f" and {len(restored) - 1:,} more" * (len(restored) > 1)
         say(

@@ -42,13 +42,19 @@ def follow(markets: Mapping[str, MarketParams]) -> list[str]:
             taken.add(line)
     for name, settings in present.items():
         if notes.get(name) != (note := Note(lines.get(name, name), settings)):
-            write_note(name, note)
+            _write_note(name, note)
     return [
         f"{name} was called {old}, and keeps its forward log and tuning trials."
         for name, line in lines.items()
         for old, note in notes.items()
         if note.line == line and old not in present and _inherit(old, name)
     ]
+
+
+def introduce(markets: Mapping[str, MarketParams]) -> None:
+    """Note markets that were there before any notes were kept, each as a line of its own."""
+    for name in markets.keys() - _notes().keys():
+        _write_note(name, Note(name, markets[name].model_dump(mode="json")))
 
 
 def unclaimed(markets: Mapping[str, MarketParams]) -> list[str]:
@@ -70,10 +76,10 @@ def rename(old: str, new: str, markets: Mapping[str, MarketParams]) -> None:
     if old not in (gone := sorted(_with_records() - markets.keys())):
         raise TapereaderError(f"'{old}' is no former market with records. {suggest(old, gone)}")
     notes = _notes()
-    write_note(old, Note(notes[new].line, notes[old].settings if old in notes else {}))
+    _write_note(old, Note(notes[new].line, notes[old].settings if old in notes else {}))
 
 
-def write_note(name: str, note: Note) -> None:
+def _write_note(name: str, note: Note) -> None:
     write_json(spare() / NOTES / f"{name}.json", note._asdict())
 
 

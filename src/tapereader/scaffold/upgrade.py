@@ -14,10 +14,10 @@ from tapereader.errors import TapereaderError
 from tapereader.params.study import Params, load_params
 from tapereader.records import git, keeping, names, own_prices
 from tapereader.records.copies import set_aside
-from tapereader.records.places import RECORDS, STORE, files_under, spare
+from tapereader.records.places import RECORDS, STORE, files_under
 from tapereader.scaffold.folder import COPIES, IGNORED
 from tapereader.scaffold.study_params import TEMPLATES
-from tapereader.stages.lock import locked_stages, scored_settings
+from tapereader.stages.lock import locked_stages, scored_markets
 from tapereader.stages.pipeline_format import FORMAT, PIPELINE, refuse_newer, study_format
 from tapereader.storage import append_lines, write_bytes
 
@@ -76,9 +76,7 @@ def _new_pipeline() -> bytes:
 def _note_former_names() -> None:
     """So that a market renamed since the last run is recognised."""
     with suppress(TapereaderError):
-        for name, settings in scored_settings().items():
-            if not (spare() / names.NOTES / f"{name}.json").is_file():
-                names.write_note(name, names.Note(name, settings))
+        names.introduce(scored_markets())
 
 
 def _ignore_records() -> None:

@@ -12,7 +12,8 @@ from tapereader.evaluation.results import CartPole, Results
 from tapereader.market.market import Market
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
-from tapereader.stages import paths, written
+from tapereader.records import written
+from tapereader.stages import paths
 from tapereader.stages.loading import load_market
 from tapereader.storage import read_json, write_text
 from tapereader.tuning.tried import searches_on

@@ -21,13 +21,8 @@ def locked_stages() -> dict[str, Any]:
 
 def scored_markets() -> dict[str, MarketParams]:
     """The settings that each market had when it was last evaluated."""
-    return {name: MarketParams.parse(settings) for name, settings in scored_settings().items()}
-
-
-def scored_settings() -> dict[str, Any]:
-    """As params.yaml spelt them, which an earlier release may have done otherwise."""
     return {
-        key.removeprefix("markets."): settings
+        key.removeprefix("markets."): MarketParams.parse(settings)
         for name, stage in locked_stages().items()
         if name.startswith("evaluate@")
         for key, settings in stage["params"][PARAMS_FILE.name].items()

@@ -17,7 +17,6 @@ MODELS = Path("models")
 DECISIONS = Path("data/decisions")
 RESULTS = Path("data/results")
 REPORTS = Path("reports")
-WRITTEN = Path("data/written")
 SIGNALS = Path("data/signals.json")
 OUTPUTS = (
     *(FINGERPRINTS, RAW, CLEAN, FEATURES, FOLDS, TRAIN),

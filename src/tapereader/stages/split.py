@@ -9,7 +9,8 @@ from tapereader.errors import about
 from tapereader.market.market import Market
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.study import Params
-from tapereader.stages import paths, written
+from tapereader.records import written
+from tapereader.stages import paths
 from tapereader.stages.loading import load_panel
 from tapereader.storage import write_json
 
