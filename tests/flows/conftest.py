@@ -47,14 +47,14 @@ def old_study(quick, vendor, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="package")
-def finished(_vendor, tmp_path_factory):
+def finished(_vendor, _shell, tmp_path_factory):
     """A study made by a plain `dvc repro`, once for all test processes."""
     shared = tmp_path_factory.getbasetemp()
     folder = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "finished"
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             _vendor.reset()
-            world.run(world.make_study(folder), "dvc", "repro")
+            world.run(world.make_study(folder), "dvc", "repro", env=os.environ | {"SHELL": _shell})
     return folder
 
 

@@ -94,7 +94,7 @@ def test_the_webhook_hears_of_bad_params_and_its_own_failure_hides_nothing(
     assert "did not take" in said and "secret" not in said
 
 
-def test_metrics_that_a_merge_spoiled_are_written_afresh(study):
+def test_metrics_that_a_merge_spoiled_are_written_afresh(study, quick):
     before = contents(study, "reports")
     Path("reports/metrics.json").write_text("<<<<<<< HEAD\n")
     assert "WARNING" not in run(study, "tapereader", "refresh", "--no-fetch")

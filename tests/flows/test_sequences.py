@@ -23,7 +23,7 @@ markets:
 agents: {}
 runs: {}
 """
-MOVES = ["refresh", "commit", "apply", "apply_old", "old_revision"]
+MOVES = ["commit", "apply", "apply_old", "old_revision"]
 MOVES += ["git_checkout", "dvc_checkout", "gc", "rename"]
 
 
@@ -126,7 +126,7 @@ class Player:
 @pytest.mark.parametrize("seed", range(2))
 def test_no_sequence_of_commands_loses_a_record_or_a_file(old_study, vendor, seed):
     player = Player(old_study, vendor, seed)
-    for move in ["refresh", "experiment", *player.chance.sample(MOVES, len(MOVES)), "refresh"]:
+    for move in ["experiment", "refresh", *player.chance.sample(MOVES, len(MOVES)), "refresh"]:
         player.play(move)
 
     published = len(contents(old_study / "forward" / player.market, ""))

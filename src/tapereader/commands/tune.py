@@ -47,10 +47,11 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
     try:
         with FileLock(Path("data", f"tune-{run}.lock"), timeout=0):
             _prepare_markets()
-            with keeping.adding():
-                _search(params, run, trials, seed, write, executor)
+            _search(params, run, trials, seed, write, executor)
     except Timeout:
         raise TapereaderError(f"{run} is already being tuned. Wait for that search.") from None
+    finally:
+        keeping.restore(None, print)  # It copies the new trials to the spare.
 
 
 def _prepare_markets() -> None:

@@ -28,11 +28,11 @@ def text(*arguments: str | Path, **settings: str) -> str:
 
 
 def has(revision: str) -> bool:
-    return is_used() and not _attempt("rev-parse", "--verify", "--quiet", revision).returncode
+    return not _attempt("rev-parse", "--verify", "--quiet", revision).returncode
 
 
 def show(revision: str, path: Path) -> bytes | None:
-    name = f"{revision}:{path.as_posix()}"
+    name = f"{revision}:./{path.as_posix()}"
     return run("cat-file", "blob", name) if has(name) else None
 
 

@@ -41,7 +41,7 @@ def upgrade(say: keeping.Say) -> None:
         kept = set_aside(PIPELINE, PIPELINE.read_bytes())
         write_bytes(PIPELINE, pipeline)
         say(f"Wrote the new {PIPELINE}, with any stages of your own. The old one is {kept}.")
-    was_committed = git.has("HEAD") and _commit(changed, params)
+    was_committed = git.is_used() and git.has("HEAD") and _commit(changed, params)
     if was_committed:
         say("Committed that. Git no longer tracks the records, which stay where they are.")
     for line in names.unclaimed(params.markets):
@@ -92,7 +92,7 @@ def _tell_of_missing_store(say: keeping.Say) -> None:
     with suppress(TapereaderError):
         outputs = locked_stages().get("prepare", {}).get("outs", ())
         had_prices = any(own["path"] == STORE.as_posix() and own["size"] for own in outputs)
-        if had_prices and not files_under(Path(), STORE) and git.has("HEAD"):
+        if had_prices and not files_under(Path(), STORE) and git.is_used():
             say(
                 f"{STORE} is not here. To get it from DVC's remote, run `dvc get --rev "
                 f"{git.text('rev-parse', '--short', 'HEAD')} --out ../pulled/{STORE} . {STORE} "
