@@ -30,7 +30,7 @@ def test_an_old_study_is_upgraded_and_runs_with_every_record_whole(old_study, ve
     Path("notes.txt").write_text("staged")
     run(old_study, "git", "add", "notes.txt")
 
-    command("upgrade")
+    assert "Removed markets.pair.shorts" in command("upgrade")
     assert Path("dvc.yaml").read_bytes() == (TEMPLATES / "pipeline.yaml").read_bytes()
     assert run(old_study, "git", "ls-files", "forward", "tuning") == ""
     assert run(old_study, "git", "status", "--porcelain", "--untracked=no") == "A  notes.txt\n"

@@ -11,12 +11,14 @@ from tempfile import TemporaryDirectory
 from ruamel.yaml import YAML, YAMLError
 
 from tapereader.errors import TapereaderError
-from tapereader.params.study import Params, load_params
+from tapereader.params.idle import drop_idle
+from tapereader.params.study import PARAMS_FILE, Params, load_params
 from tapereader.records import git, keeping, names, own_prices
 from tapereader.records.copies import set_aside
 from tapereader.records.places import RECORDS, STORE, files_under
 from tapereader.scaffold.folder import COPIES, IGNORED
 from tapereader.scaffold.study_params import TEMPLATES
+from tapereader.stages import paths
 from tapereader.stages.lock import locked_stages, scored_markets
 from tapereader.stages.pipeline_format import FORMAT, PIPELINE, refuse_newer, study_format
 from tapereader.storage import append_lines, write_bytes
@@ -30,7 +32,7 @@ def upgrade(say: keeping.Say) -> None:
     was_old = study_format() != FORMAT
     keeping.restore(None, say)
     pipeline = _new_pipeline() if was_old else PIPELINE.read_bytes()
-    changed = [PIPELINE, GITIGNORE]
+    changed = [PIPELINE, GITIGNORE, *_drop_idle_settings(say)]
     params = load_params()
     if was_old:
         _note_former_names()
@@ -71,6 +73,26 @@ def _new_pipeline() -> bytes:
     yaml.indent(sequence=4, offset=2)
     yaml.dump(new, text := BytesIO())
     return text.getvalue()
+
+
+def _drop_idle_settings(say: keeping.Say) -> list[Path]:
+    """Returns params.yaml if it is to be committed, which is when it has no edit of the user's."""
+    import pandas as pd
+
+    # A market that lists no symbols shows how many it has only in its prices.
+    assets = {}
+    for file in paths.CLEAN.glob("[!.]*.parquet"):
+        with suppress(ValueError, KeyError):  # CartPole's has no columns.
+            assets[file.stem] = pd.read_parquet(file, columns=["symbol"])["symbol"].nunique()
+    for name in drop_idle(PARAMS_FILE, assets):
+        say(f"Removed {name} from {PARAMS_FILE}, since it never applied.")
+    if not (committed := git.is_used() and git.show("HEAD", PARAMS_FILE)):
+        return []
+    with TemporaryDirectory() as folder, suppress(TapereaderError):
+        write_bytes(copy := Path(folder, PARAMS_FILE), committed)
+        drop_idle(copy, assets)
+        committed = copy.read_bytes()
+    return [PARAMS_FILE] if committed == PARAMS_FILE.read_bytes() else []
 
 
 def _note_former_names() -> None:
