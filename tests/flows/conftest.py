@@ -4,6 +4,7 @@ import pytest
 from filelock import FileLock
 
 from tests.flows import world
+from tests.flows.warm_shell import warm_shell
 
 
 @pytest.fixture(scope="package")
@@ -24,14 +25,36 @@ def vendor(_vendor):
 
 
 @pytest.fixture(scope="package")
-def finished(_vendor, tmp_path_factory):
+def _shell():
+    with warm_shell() as shell:
+        yield shell
+
+
+@pytest.fixture
+def quick(_shell, monkeypatch):
+    """Stages start without their imports, and git knows who commits."""
+    monkeypatch.setenv("SHELL", _shell)
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{who}_EMAIL", "test@example.com")
+
+
+@pytest.fixture
+def old_study(quick, vendor, tmp_path, monkeypatch):
+    folder = world.unpack_old_study(tmp_path / "old")
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture(scope="package")
+def finished(_vendor, _shell, tmp_path_factory):
     """A study made by a plain `dvc repro`, once for all test processes."""
     shared = tmp_path_factory.getbasetemp()
     folder = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "finished"
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             _vendor.reset()
-            world.run(world.make_study(folder), "dvc", "repro")
+            world.run(world.make_study(folder), "dvc", "repro", env=os.environ | {"SHELL": _shell})
     return folder
 
 

@@ -37,6 +37,7 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
     from filelock import FileLock, Timeout
 
     from tapereader.params.study import load_params
+    from tapereader.records import keeping
 
     params = load_params()
     if run not in params.runs:
@@ -49,6 +50,8 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
             _search(params, run, trials, seed, write, executor)
     except Timeout:
         raise TapereaderError(f"{run} is already being tuned. Wait for that search.") from None
+    finally:
+        keeping.restore(None, print)  # It copies the new trials to the spare.
 
 
 def _prepare_markets() -> None:
