@@ -126,6 +126,8 @@ def test_one_return_has_no_sharpe_ratio():
         ({"strategy": "ridge"}, "learns from the first 90"),
         ({"strategy": "ucrp", "fill": "open"}, "Did you mean 'next_open'"),
         ({"strategy": "ucrp", "cost": -1}, "cost"),
+        ({"strategy": "ucrp", "shorts": True}, "`shorts` does nothing on a portfolio"),
+        ({"strategy": "ucrp", "interval": "minute"}, "`interval` does nothing"),
         ({"strategy": "ucrp", "start": "2021-01-01"}, "they end at 2020-01-09"),
         ({"strategy": "ucrp", "start": "01/07/2020"}, "YYYY-MM-DD"),
         ({"weights": weights_on(0, A=[-0.5], B=[0.5])}, "long-only"),

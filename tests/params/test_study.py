@@ -72,7 +72,7 @@ def test_yaml_is_read_as_dvc_reads_it(tmp_path):
     assert (market.symbols, market.cost) == (("ON",), 0.001)
 
 
-@pytest.mark.parametrize("study", ["params.yaml", "studies/papers.yaml"])
+@pytest.mark.parametrize("study", ["params.yaml", "src/tapereader/templates/studies/papers.yaml"])
 def test_ready_made_studies_train_ten_seeds(study):
     assert {agent.seeds for agent in load_params(ROOT / study).agents.values()} == {10}
 

@@ -22,7 +22,7 @@ from tapereader.storage import read_json, replacing, write_json
 from tests.evaluation.scripted import assess, constant, model_of
 from tests.markets import market_of, panel_of, planted_closes
 
-STUDY = Path(__file__).parents[2] / "studies" / "papers.yaml"
+STUDY = Path(__file__).parents[2] / "src/tapereader/templates/studies/papers.yaml"
 PARAMS = load_params(STUDY)
 SEEDS = np.arange(1.0, 11)
 

@@ -16,7 +16,7 @@ from tapereader.signals.holdings import read_holdings
 from tapereader.signals.log import entry_files
 from tapereader.signals.orders import plan_orders
 from tapereader.signals.records import Signals
-from tapereader.stages import paths
+from tapereader.stages import freshness, paths
 from tapereader.storage import write_text
 from tests.signals.scenes import market, signal
 
@@ -83,6 +83,7 @@ def command(tmp_path, monkeypatch):
     both = {"pg": signal(A=0.5, B=0.25), "ucrp": signal(True, "baseline", A=0.5, B=0.5)}
     signals = Signals(markets={"one": market(both), "two": market(simulated=True)})
     write_text(paths.SIGNALS, signals.model_dump_json())
+    monkeypatch.setattr(freshness, "fresh_signals", lambda _: Signals.load(paths.SIGNALS))
     return lambda line: CliRunner().invoke(app, f"signal {line}", catch_exceptions=False).output
 
 

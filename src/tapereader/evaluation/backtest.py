@@ -16,6 +16,7 @@ from tapereader.evaluation.metrics import STARTING_WEALTH, measure
 from tapereader.features.folds import backtest_folds
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices, open_market
+from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams
 from tapereader.params.sources import Spelling
 from tapereader.prices.findings import Findings, moment
@@ -67,8 +68,10 @@ def backtest(
         spelling = _spelling(settings)
         dating = partial(on_clock_of, market.panel, spelling.timezone)
         orders = read_weights(weights, market.panel.symbols, spelling, on_findings, dating)
+        refuse_idle(market.rules, orders.shape[1])
         market, decisions = line_up(orders, market, cut_short=settings.get("end") is not None)
         return Backtest(name, market, decisions, shown=list(orders.columns))
+    refuse_idle(market.rules, len(market.panel.symbols))
     if name in registry.FITTED:
         folds = backtest_folds(market.channels, market.features, market.test.start)
         market = replace(market, folds=folds)

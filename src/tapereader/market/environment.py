@@ -9,6 +9,7 @@ import pandas as pd
 from tapereader.errors import TapereaderError
 from tapereader.features.windows import CLIP, running_windows
 from tapereader.market.opening import Prices, open_market
+from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams
 
 Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
@@ -35,6 +36,7 @@ class MarketEnv(gym.Env):
         )
         self.market = market = open_market(prices, settings, shown)
         self.symbols = market.panel.symbols
+        refuse_idle(market.rules, len(self.symbols))
         self._first, self._last = max(market.test.start, shown.window), len(market.panel) - 1
         if self._first >= self._last:
             raise TapereaderError(

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from tapereader.errors import TapereaderError
+from tapereader.params.idle import refuse_idle
 from tapereader.params.sources import Move, SourceParams
 from tapereader.prices.bars import SETTINGS
 from tapereader.prices.clean import clean
@@ -127,4 +128,6 @@ def _source(
     given = (defaults or {}) | {key: value for key, value in settings.items() if value is not None}
     if isinstance(given.get("symbols"), str):
         given["symbols"] = [symbol.strip() for symbol in given["symbols"].split(",")]
-    return SourceParams.parse(given | {"source": "file", "path": path})
+    source = SourceParams.parse(given | {"source": "file", "path": path})
+    refuse_idle(source)
+    return source

@@ -7,6 +7,7 @@ from tapereader.agents.training_set import TrainingSet
 from tapereader.archive import write_archive
 from tapereader.errors import about
 from tapereader.market.market import Market
+from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.study import Params
 from tapereader.records import written
@@ -33,6 +34,7 @@ def run(params: Params, item: str) -> None:
 
 def _split(name: str, settings: MarketParams) -> TrainingSet:
     panel, channels = load_panel(name), np.load(paths.channels(name))
+    refuse_idle(settings, len(panel.symbols))
     market = Market.prepare(panel, settings.part(Rules), settings.features, settings, channels)
     write_json(paths.folds(name), [fold.to_json() for fold in market.folds])
     return TrainingSet.of(market)
