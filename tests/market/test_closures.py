@@ -36,6 +36,13 @@ def test_a_purchase_waits_for_the_sale_that_pays_for_it():
     assert result["final_wealth"] == round(10_000 * 110 / 104 * 61 / 60, 2)
 
 
+def test_a_coin_that_trades_on_a_stocks_holiday_does_not_make_it_a_halt():
+    prices = WEEKEND.copy()
+    prices.loc["2024-03-11", "STOCK"] = np.nan
+    result = tapereader.backtest(prices, weights=orders({"2024-03-08": [0, 1]}), **FREE)
+    assert (result["lapsed_orders"], result.holdings["STOCK"].iloc[-1]) == (0, 1)
+
+
 def test_a_new_order_replaces_one_that_waits():
     weights = orders({"2024-03-01": [0, 1], "2024-03-02": [0, 0]})
     assert tapereader.backtest(WEEKEND, weights=weights, **FREE)["exposure"] == 0

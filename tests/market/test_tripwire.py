@@ -38,6 +38,12 @@ def test_a_column_from_the_future_is_named_with_its_lag(hint, fill, when):
     assert market_of(with_hint(hint), "100", HINT, fill=fill, accept_leaks=["hint"]).folds
 
 
+def test_a_column_is_tried_as_one_whatever_its_name():
+    panel = panel_of(CLOSES, range=RETURNS.shift(-6).fillna(0))
+    with pytest.raises(TapereaderError, match="the column 'range'"):
+        market_of(panel, "100", {"extra": ["range"]})
+
+
 def test_a_return_that_has_passed_by_the_fill_is_no_leak():
     assert market_of(with_hint(RETURNS.shift(-1)), "100", HINT, fill="next_close").folds
 

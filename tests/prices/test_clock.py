@@ -137,6 +137,9 @@ def test_bars_that_were_read_keep_their_zone(tmp_path):
         ("Europe/Berlin", "0h", "UTC"),
         ("Europe/London", "0h", "UTC"),
         ("Asia/Tokyo", "0h", "UTC"),
+        ("Asia/Tokyo", "0h", "Europe/Berlin"),
+        ("Asia/Tokyo", "0h", "America/Los_Angeles"),
+        ("Asia/Riyadh", "10h", "unix"),
         ("America/New_York", "16h", "Asia/Tokyo"),
         ("Asia/Riyadh", "15h", "Asia/Riyadh"),
     ],
@@ -160,7 +163,12 @@ def test_a_coin_whose_days_may_begin_or_end_at_its_stamps_is_asked_about(tmp_pat
 
 @pytest.mark.parametrize(
     ("lengths", "message"),
-    [(("5min", "h"), "60-minute bars .B .* and 5-minute"), (("W", "ME"), "monthly.* and weekly")],
+    [
+        (("5min", "h"), "60-minute bars .B .* and 5-minute"),
+        (("W", "ME"), "monthly.* and weekly"),
+        (("D", "3D"), "3-day.* and daily"),
+        (("ME", "QE"), "quarterly.* and monthly"),
+    ],
 )
 def test_bars_of_different_lengths_are_refused(tmp_path, lengths, message):
     for symbol, length in zip("AB", lengths, strict=True):
@@ -168,6 +176,57 @@ def test_bars_of_different_lengths_are_refused(tmp_path, lengths, message):
         write(tmp_path / f"{symbol}.csv", closes(times), "UTC")
     with pytest.raises(TapereaderError, match=message):
         tapereader.read_prices(tmp_path)
+
+
+def test_so_is_a_file_whose_older_bars_are_coarser(tmp_path):
+    fine = pd.date_range("2024-01-01", periods=5000, freq="5min", tz="UTC")
+    write(tmp_path / "A.csv", closes(fine[:4000:12].union(fine[4000:])), "UTC")
+    write(tmp_path / "B.csv", closes(fine), "UTC")
+    with pytest.raises(TapereaderError, match="60-minute bars .A"):
+        tapereader.read_prices(tmp_path)
+
+
+def test_a_rarely_traded_asset_is_not_of_another_length(tmp_path):
+    minutes = pd.date_range("2024-01-01", periods=60, freq="min", tz="UTC")
+    write(tmp_path / "A.csv", closes(minutes), "UTC")
+    write(tmp_path / "B.csv", closes(minutes[[0, 3, 6, 11, 20, 28, 40, 55]]), "UTC")
+    assert len(tapereader.read_prices(tmp_path)) == 68
+
+
+@pytest.mark.parametrize("written_in", ["Europe/Stockholm", "Asia/Singapore"])
+def test_an_early_close_leaves_bars_daily(tmp_path, written_in):
+    days = pd.bdate_range("2024-01-01", periods=20)
+    stamps = days + pd.to_timedelta(np.where(np.arange(20) == 9, 13, 17.5), "h")
+    write(tmp_path / "A.csv", closes(stamps.tz_localize("Europe/Stockholm")), written_in)
+    closes(days).rename("close").to_csv(tmp_path / "B.csv")
+    assert list(tapereader.read_prices(tmp_path)["timestamp"]) == list(days.repeat(2))
+
+
+@pytest.mark.parametrize(
+    ("exchange", "zone", "decided", "written_in"),
+    [
+        (None, "UTC", "0h", "America/New_York"),
+        ("XTKS", "Asia/Tokyo", "15h", "America/Los_Angeles"),
+        ("XNYS", "America/New_York", "16h", "Asia/Singapore"),
+        ("XNYS", "UTC", "0h", "UTC"),
+    ],
+)
+def test_weights_in_any_zone_find_their_plain_dates(exchange, zone, decided, written_in):
+    prices = closes(pd.bdate_range("2024-03-01", periods=13))
+    weights = 1.0 * (prices.diff() > 0)
+    stamps = (prices.index + pd.Timedelta(decided)).tz_localize(zone).tz_convert(written_in)
+    expected = tapereader.backtest(prices, weights=weights, exchange=exchange)
+    assert (
+        tapereader.backtest(prices, weights=weights.set_axis(stamps), exchange=exchange) == expected
+    )
+
+
+def test_daily_bars_that_were_read_remember_their_stamps(tmp_path):
+    evenings = pd.bdate_range("2024-03-04", periods=30) - pd.Timedelta("6h")
+    prices = closes(evenings.tz_localize("America/New_York"))
+    path, weights = write(tmp_path / "p.csv", prices, "America/New_York"), 1.0 * (prices.diff() > 0)
+    expected = tapereader.backtest(path, weights=weights)
+    assert tapereader.backtest(tapereader.read_prices(path), weights=weights) == expected
 
 
 def test_an_exchange_for_a_symbol_that_is_not_there_is_refused(tmp_path):
@@ -191,6 +250,13 @@ def currency_hours(weeks):
         (in_session(hours(SPRING)), None, 6 * 252),
         (in_session(hours(SPRING, 9000)), None, 6 * 261),
         (hours("2024-01-09", 48), "24/7", 8766),
+        (
+            pd.date_range("2020", periods=48, freq="ME", tz="UTC").insert(
+                48, pd.Timestamp("2024-01-02", tz="UTC")
+            ),
+            "XLON",
+            12.22,
+        ),
         (pd.bdate_range("2024-01-15", periods=5, tz="UTC"), "XTKS", 246),
     ],
 )

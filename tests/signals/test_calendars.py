@@ -46,6 +46,13 @@ def test_a_signal_published_before_the_bell_is_on_time():
     assert score_log([logged], panel, Rules()).scores["pg"].on_time == 1
 
 
+@pytest.mark.parametrize(("freq", "leads"), [("D", ()), ("B", (5 * 3600, -3600))])
+def test_a_coin_or_a_future_that_has_opened_for_tomorrow_is_too_late(freq, leads):
+    panel = replace(panel_of(planted_closes(20), freq), clock=Clock(utc_leads=leads))
+    logged = entry("2000-01-04", "2000-01-04T23:30-05:00")
+    assert score_log([logged], panel, Rules()).scores["pg"].since == "2000-01-06"
+
+
 def test_intraday_signals_count_by_the_instant():
     panel = panel_of(planted_closes(24), "h")
     logged = entry("2000-01-03T05:00", "2000-01-03T05:30-05:00")

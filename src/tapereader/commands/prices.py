@@ -21,6 +21,7 @@ def prices(
     from tapereader.prices.api import inspect_prices
     from tapereader.prices.dates import in_coarsest_unit
     from tapereader.prices.findings import PricesRefused
+    from tapereader.prices.panel import CLOCK
 
     try:
         bars, findings = inspect_prices(file, raw=raw, **source)
@@ -28,6 +29,8 @@ def prices(
         sys.stderr.writelines(f"{each}\n" for each in refusal.findings if each.severity != "fatal")
         raise
     sys.stderr.writelines(f"{finding}\n" for finding in findings)
+    if bars.attrs[CLOCK]["in_utc"]:
+        print("These times are in UTC. To read them back, give --timezone UTC.", file=sys.stderr)
 
     times = in_coarsest_unit(bars["timestamp"].to_numpy())
     names = {name: escape(name) for name in bars["symbol"].unique()}

@@ -8,21 +8,22 @@ import pandas as pd
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
 from tapereader.prices.clock import seen_from
+from tapereader.prices.exchanges import zone_of
 from tapereader.prices.findings import moment
 from tapereader.prices.intervals import is_intraday
-from tapereader.prices.panel import Clock, Panel
+from tapereader.prices.panel import Panel
 from tapereader.prices.session_dates import dates_like
 from tapereader.prices.times import Times
 from tapereader.prices.zones import offsets_in
 
-_GIVE_ZONE = "as --timezone America/New_York, or timezone='America/New_York' in Python."
+_GIVE_ZONE = "such as --timezone UTC or --timezone America/New_York (`timezone` in Python)."
 
 
 def on_clock_of(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
     """These times as the panel's `instants` have them. `timezone` is for any that lack one."""
     wall, offsets = times
     if panel.utc is None and not is_intraday(panel.instants):
-        return _session_dates(panel.clock, timezone, times)
+        return _session_dates(panel, timezone, times)
     if timezone:
         offsets = np.where(np.isnat(offsets), offsets_in(timezone, wall, None), offsets)
     silent = np.isnat(offsets)
@@ -71,13 +72,20 @@ def line_up(orders: pd.DataFrame, market: Market, cut_short: bool) -> tuple[Mark
     return replace(market, start=first), decisions
 
 
-def _session_dates(clock: Clock, timezone: str | None, times: Times) -> np.ndarray:
+def _session_dates(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
     """Daily bars are stamped at midnight, the open or the close. The date says which is meant."""
-    wall, offsets = times
-    zoned = ~np.isnat(offsets)
-    if timezone and not clock.utc_leads:
-        wall = np.where(zoned, seen_from(timezone, wall, offsets)[0], wall)
-    dates = dates_like(wall, clock.wall_leads)
+    (wall, offsets), clock = times, panel.clock
+    as_written, instants = dates_like(wall, clock.wall_leads), wall - offsets
+    if np.isnat(offsets).all():
+        return as_written
+    zones = {timezone} if timezone else {zone_of(code) for code in panel.exchanges if code}
+    dates = as_written
     if clock.utc_leads:
-        dates = np.where(zoned, dates_like(wall - offsets, clock.utc_leads), dates)
-    return dates
+        dates = dates_like(instants, clock.utc_leads)
+    elif len(zones) == 1:
+        dates = dates_like(seen_from(zones.pop(), wall, offsets)[0], clock.wall_leads)
+    # Midnights may be mere dates with a zone attached. The later reading cannot leak.
+    for midnights in (wall,) if clock.utc_leads else (wall, instants):
+        if (midnights == midnights.astype("datetime64[D]")).all():
+            dates = np.maximum(dates, midnights)
+    return np.where(np.isnat(offsets), as_written, dates)

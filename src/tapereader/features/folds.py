@@ -67,6 +67,8 @@ def make_folds(
     timestamps: pd.DatetimeIndex, channels: np.ndarray, features: FeatureParams, split: SplitParams
 ) -> tuple[Fold, ...]:
     first_test = first_test_bar(timestamps, split.test)
+    if split.fallback_test and len(timestamps) - first_test < MIN_SCORED_BARS:
+        first_test = first_test_bar(timestamps, split.fallback_test)
     needed = bars_to_train(features)
     if first_test < needed or len(timestamps) - first_test < MIN_TEST_BARS * split.folds:
         before = max(first_test, 0)

@@ -45,6 +45,7 @@ class _Trial(NamedTuple):
     samples: np.ndarray
     lag: int
     horizon: int = 1
+    is_column: bool = False
 
 
 def refuse_leaks(panel: Panel, rules: Rules, features: FeatureParams) -> None:
@@ -83,28 +84,28 @@ def _trials(panel: Panel, rules: Rules, features: FeatureParams) -> Iterator[_Tr
         np.fill_diagonal(correlation, 0)
         yield _Trial(CLOSES, correlation, samples, lag)
     summed = {}
-    if any(name != RANGE for name, _ in inputs):
+    if any(is_column for *_, is_column in inputs):
         total = np.nancumsum(coming, axis=0)
         sums = {bars: _ahead(total, bars - 1) - total + coming for bars in HORIZONS}
         summed = {bars: Scores.of(each).net_of(own_past) for bars, each in sums.items()}
-    for name, values in inputs:
+    for name, values, is_column in inputs:
         scores = Scores.of(values).net_of(own_past)
-        for lag in range(PRICE_LAGS if name == RANGE else COLUMN_LAGS):
-            yield _Trial(name, *by_asset(scores, unexplained, lag), lag)
-        for horizon, returns in summed.items() if name != RANGE else ():
+        for lag in range(COLUMN_LAGS if is_column else PRICE_LAGS):
+            yield _Trial(name, *by_asset(scores, unexplained, lag), lag, is_column=is_column)
+        for horizon, returns in summed.items() if is_column else ():
             correlation, samples = by_asset(scores, returns)
-            yield _Trial(name, correlation, samples / horizon, 0, horizon)
+            yield _Trial(name, correlation, samples / horizon, 0, horizon, is_column)
 
 
-def _own_inputs(panel: Panel, features: FeatureParams) -> Iterator[tuple[str, np.ndarray]]:
+def _own_inputs(panel: Panel, features: FeatureParams) -> Iterator[tuple[str, np.ndarray, bool]]:
     high, low, close, volume = (panel.columns[name] for name in ("high", "low", "close", "volume"))
     if set(features.prices) != {"close"} and (high > low).any():
-        yield RANGE, np.log((high + low) / 2 / close)
+        yield RANGE, np.log((high + low) / 2 / close), False
     if features.volume:
-        yield VOLUME, _change(np.log(np.where(volume > 0, volume, np.nan)), panel.quoted)
+        yield VOLUME, _change(np.log(np.where(volume > 0, volume, np.nan)), panel.quoted), True
     for name in features.extra:
-        yield name, panel.columns[name]
-        yield name, _change(panel.columns[name], panel.quoted)
+        yield name, panel.columns[name], True
+        yield name, _change(panel.columns[name], panel.quoted), True
 
 
 def _tradable_returns(panel: Panel, rules: Rules) -> np.ndarray:
@@ -116,7 +117,7 @@ def _tradable_returns(panel: Panel, rules: Rules) -> np.ndarray:
 
 def _excess(trial: _Trial, margin: float) -> np.ndarray:
     """How far past the limit each correlation is, after Fisher's transformation."""
-    more = MORE_FOR_RANGE * (trial.name == RANGE)
+    more = MORE_FOR_RANGE * (trial.name == RANGE and not trial.is_column)
     noise = 1 / np.sqrt(np.maximum(trial.samples - 3 - OWN_RETURNS, 1e-3))
     limit = np.maximum(np.arctanh(LIMIT + more), np.arctanh(CLEAR_OF + more) + margin * noise)
     return np.arctanh(np.abs(trial.correlation).clip(max=0.999)) - limit
@@ -134,14 +135,12 @@ def _finding(trial: _Trial, place: tuple[np.intp, ...], panel: Panel, rules: Rul
     source, traded = panel.symbols[place[0]], panel.symbols[place[-1]]
     has_opens = (panel.columns["high"] > panel.columns["low"]).any()
     lag = trial.lag + 1 + (rules.fill != "close")
-    subject = {
-        CLOSES: f"the close of {source}",
-        RANGE: f"the range (high and low) of {source}",
-    }.get(trial.name, f"the column '{trial.name}'")
+    subject = f"the {'close' if trial.name == CLOSES else 'range (high and low)'} of {source}"
     when = f"{lag} bar{'s' * (lag > 1)} ahead"
     if trial.horizon > 1:
         when = f"over the next {trial.horizon} bars"
-    if trial.name not in (CLOSES, RANGE):
+    if trial.is_column:
+        subject = f"the column '{trial.name}'"
         mend = "Date each of its values by the bar at whose close it was known."
     elif not trial.lag and (rules.fill == "close" or (rules.fill != "next_close" and has_opens)):
         mend = f"It is probably not known until after the fill. {FILL_LATER}"

@@ -63,6 +63,8 @@ class FeatureParams(Settings):
 class SplitParams(Settings):
     test: Span = "1y"
     """The test period: `1y`, `6m`, `10%`, a number of bars, or its first date."""
+    fallback_test: Span | None = None
+    """The test period if the prices end too soon for `test`, as a delisted symbol's may."""
     validation: float = Field(0.15, gt=0, le=0.5)
     """The share of the training period, at its end, on which checkpoints are chosen."""
     refit: Literal["never", "monthly", "quarterly", "yearly"] = "never"

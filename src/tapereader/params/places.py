@@ -26,5 +26,11 @@ def _exchange(name: str) -> str:
     return exchange_calendars.resolve_alias(known[name.upper()])
 
 
+def _exchanges(given: str | dict[str, str]) -> str | dict[str, str]:
+    if isinstance(given, str):
+        return _exchange(given)
+    return {symbol: _exchange(name) for symbol, name in given.items()}
+
+
 Zone = Annotated[str, AfterValidator(_zone)]
-Exchange = Annotated[str, AfterValidator(_exchange)]
+Exchanges = Annotated[str | dict[str, str], AfterValidator(_exchanges)]

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Date, Settings
-from tapereader.params.places import Exchange, Zone
+from tapereader.params.places import Exchanges, Zone
 
 # Each but `cartpole` is the name of a file in prices/sources.
 Source = Literal["file", "url", "yahoo", "tiingo", "arch", "skfolio", "simulated", "cartpole"]
@@ -138,7 +138,7 @@ class SourceParams(Spelling):
     """The bars to ask a vendor for, or to simulate."""
     simulation: Simulation = Field(default_factory=Simulation)
     """The series, for `source: simulated`."""
-    exchange: Exchange | dict[str, Exchange] | None = None
+    exchange: Exchanges | None = None
     """The exchange's code, such as `XNYS`, or one for each symbol. Often the symbol tells."""
     adjusted: bool = False
     """States that the prices are already adjusted for splits and dividends."""

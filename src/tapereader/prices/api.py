@@ -18,6 +18,7 @@ from tapereader.params.sources import Move, SourceParams
 from tapereader.prices.bars import SETTINGS
 from tapereader.prices.clean import clean
 from tapereader.prices.findings import Findings, PricesRefused
+from tapereader.prices.panel import CLOCK
 from tapereader.prices.reader import frame_quotes, read_quotes
 from tapereader.prices.sources import local_files
 
@@ -89,7 +90,11 @@ def to_bars(
     quotes = frame_quotes(frame, source, extra)
     accept = (*source.accept, *_of_symbols(real, quotes["symbol"].array.categories))
     source = source.model_copy(update={"accept": accept})
-    return (_with_history(quotes, source) if history else clean(quotes, source))[0]
+    bars = (_with_history(quotes, source) if history else clean(quotes, source))[0]
+    # Weights may still be stamped as the file was, before its bars got their dates.
+    for leads in ("wall_leads", "utc_leads"):
+        bars.attrs[CLOCK][leads] += tuple(frame.attrs.get(CLOCK, {}).get(leads, ()))
+    return bars
 
 
 def _of_symbols(moves: list[Move], symbols: pd.Index) -> list[Move]:

@@ -9,9 +9,9 @@ from tapereader.errors import suggest
 from tapereader.params.sources import SourceParams
 from tapereader.prices import exchanges
 from tapereader.prices.findings import Findings, PricesRefused, moment
+from tapereader.prices.intervals import within_a_day
 from tapereader.prices.panel import Clock
 from tapereader.prices.session_dates import session_dates
-from tapereader.prices.sessions import INTRADAY
 from tapereader.prices.zones import NO_OFFSET, offsets_in
 
 MOST_LEADS = 16
@@ -103,8 +103,8 @@ def _is_daily(stamps: _Stamps) -> bool:
             return False
         times = np.where(np.isnat(stamps.offsets[rows]), wall, wall - stamps.offsets[rows])
         order = np.lexsort((times, assets))
-        steps = np.diff(times[order])[np.diff(assets[order]) == 0]
-        return bool(((steps > np.timedelta64(0)) & (steps < INTRADAY.to_timedelta64())).any())
+        same_asset = np.diff(assets[order]) == 0
+        return bool((within_a_day(times[order], wall[order]) & same_asset).any())
 
     return not (has_short_steps(slice(5000)) or has_short_steps(slice(None)))
 
@@ -134,12 +134,11 @@ def _by_session(
             findings.note("repaired", "clock", message, symbol)
 
     several = bool(len(timed)) and len(pd.unique(wall)) > len(pd.unique(dates))
-    if several and doubtful:
+    if several and doubtful and not settings.timezone:
         message = (
             "its daily bars are stamped late in the day, every day of the week, so each may open "
-            "tomorrow's session or close today's. Give the zone in which its days begin at "
-            "midnight, as --timezone Asia/Hong_Kong or `timezone: Asia/Hong_Kong`, or write plain "
-            "dates."
+            "tomorrow's session or close today's. Give a zone in which each stamp falls on its "
+            "session's date, such as --timezone Asia/Hong_Kong or `timezone: Asia/Hong_Kong`."
         )
         findings.note("fatal", "clock", message, doubtful[0])
     elif several:
@@ -150,7 +149,8 @@ def _by_session(
         wall_leads=(0, *_leads((wall - dates)[: len(wall) * bool(len(timed))])),
         utc_leads=_leads(-offsets[zoned]) + _leads((wall - offsets - dates)[zoned]),
     )
-    return dates if several or (dates != written).any() else wall, clock
+    keeps_times = not several and (dates == written).all()
+    return wall if keeps_times else dates, clock
 
 
 def _leads(steps: np.ndarray) -> tuple[int, ...]:
@@ -187,8 +187,8 @@ def _with_zones(
         )
         message = (
             f"some times of {lacking} have no time zone, and some of {having} have one, so they "
-            "cannot be lined up. Give the missing one, as --timezone America/New_York or "
-            "`timezone: America/New_York`."
+            "cannot be lined up. Give the missing one, such as --timezone UTC or "
+            "--timezone America/New_York (`timezone` in params)."
         )
         findings.note("fatal", "clock", message)
         raise PricesRefused(findings)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.prices import exchanges
-from tapereader.prices.intervals import is_intraday
+from tapereader.prices.intervals import has_every_session, is_intraday
 
 STALE_BARS = 10
 STALE_TIME = np.timedelta64(14, "D")
@@ -41,7 +41,7 @@ def closed(
     A calendar says so where there is one, and the rhythm of the bars so far elsewhere.
     """
     shut, intraday = np.zeros_like(quoted), is_intraday(instants)
-    slots = _slots(instants)
+    slots, weekend = _slots(instants), np.flatnonzero(instants.day_of_week >= 5)
     for asset in np.flatnonzero(idle.any(axis=0)).tolist():
         bars = np.flatnonzero(idle[:, asset])
         known = in_session = np.zeros(len(bars), bool)
@@ -56,7 +56,7 @@ def closed(
         by_rhythm = ~known | (in_session & intraday)
         shut[bars, asset] = ~in_session
         bars = bars[by_rhythm]
-        shut[bars, asset] = ~quoted[bars, asset] & ~_is_due(quoted, asset, bars, slots)
+        shut[bars, asset] = ~quoted[bars, asset] & ~_is_due(quoted, asset, bars, slots, weekend)
     return shut
 
 
@@ -72,7 +72,7 @@ def _calendar(
     exchange: str | None, instants: pd.DatetimeIndex, zoned: bool, quoted: np.ndarray
 ) -> pd.DataFrame | None:
     """The exchange's session for each bar, if the asset's own bars keep to them."""
-    if exchange is None or np.diff(instants).min() > np.timedelta64(4, "D"):
+    if exchange is None or not has_every_session(instants):
         return None
     if zoned:
         instants = (
@@ -88,7 +88,9 @@ def _slots(times: pd.DatetimeIndex) -> np.ndarray:
     return pd.factorize((times - times.normalize()).asi8 * 3 + kind)[0]
 
 
-def _is_due(quoted: np.ndarray, asset: int, bars: np.ndarray, slots: np.ndarray) -> np.ndarray:
+def _is_due(
+    quoted: np.ndarray, asset: int, bars: np.ndarray, slots: np.ndarray, weekend: np.ndarray
+) -> np.ndarray:
     """Whether the asset has traded in these bars' slots before, and one with its hours does now."""
     own = quoted[:, asset]
     first_in_slot = np.full(slots.max() + 1, len(own))
@@ -96,6 +98,10 @@ def _is_due(quoted: np.ndarray, asset: int, bars: np.ndarray, slots: np.ndarray)
     due = first_in_slot[slots[bars]] < bars
     if due.any():
         parted = _partings(quoted[: bars[-1] + 1], asset)
+        # One that trades at a weekend when this one never has keeps other hours from then on.
+        if len(rest := weekend[~np.logical_or.accumulate(own[weekend]) & (weekend > own.argmax())]):
+            first = np.where(quoted[rest].any(axis=0), rest[quoted[rest].argmax(axis=0)], len(own))
+            parted = np.minimum(parted, first)
         due &= bars <= parted.max()
         due[due] = (quoted[bars[due]] & (bars[due, None] <= parted)).any(axis=1)
     return due

@@ -75,6 +75,8 @@ def matching_exchange(days: pd.DatetimeIndex) -> str | None:
     every_day = pd.date_range(days[0], days[-1], unit="us")
     traded = every_day.isin(days)
     weekday = every_day.day_of_week < 5
+    if traded.all() and not weekday.all():
+        return ALWAYS_OPEN
     if traded[~weekday].any() or traded[weekday].all():
         return None
     for exchange in COMMON:

@@ -9,11 +9,12 @@ from tapereader.prices.sessions import DAILY, INTRADAY, steps
 
 YEAR = pd.Timedelta(days=365.25)
 DAY = pd.Timedelta(days=1)
-MONTHLY = pd.Timedelta(days=20)
+HALF_DAY = np.timedelta64(12, "h")
+_SHORTEST_IN_DAYS = {"yearly": 300, "quarterly": 80, "monthly": 25, "two-weekly": 11, "weekly": 5}
 MINUTES_A_DAY = 24 * 60
 SHORTEST_NIGHT_MINUTES = 120
 FEW_STEPS = 5
-RECENT_BARS = 5000
+SAMPLE_BARS = 300
 REGULAR = 0.25
 """A step is a bar's length if this share of steps are it. A rarely traded asset has none."""
 FEW_DAYS = 60
@@ -28,19 +29,16 @@ def check_one_interval(bars: pd.DataFrame, findings: Findings) -> None:
     step = steps(bars)
     parts = step.groupby([bars["symbol"], bars["file"]], observed=True)
     usual = parts.quantile(0.25)[parts.count() >= FEW_STEPS]
-    kinds = np.select(
-        [usual < INTRADAY, usual <= DAILY, usual < MONTHLY],
-        ["intraday", "daily", "weekly"],
-        "monthly or longer",
-    )
+    kinds = np.select([usual < INTRADAY, usual <= DAILY], ["intraday", "daily"], "weekly or longer")
     examples = dict(zip(kinds[::-1], usual.index[::-1], strict=True))
-    if list(examples) == ["intraday"]:
-        lengths = {key: bar_length(own.to_numpy()) for key, own in parts if key in usual.index}
-        examples = {
-            f"{length / np.timedelta64(1, 'm'):g}-minute": key
-            for key, length in reversed(lengths.items())
-            if length is not None
-        }
+    if len(examples) == 1:
+        # Both ends are looked at, since a vendor's older bars are often coarser.
+        lengths = [
+            (bar_length(own.to_numpy()[end]), key)
+            for key, own in parts
+            for end in (slice(SAMPLE_BARS), slice(-SAMPLE_BARS, None))
+        ]
+        examples = {_named(length): key for length, key in lengths[::-1] if length is not None}
     if len(examples) > 1:
         listed = " and ".join(
             f"{kind} bars ({symbol} in {file})" for kind, (symbol, file) in examples.items()
@@ -54,13 +52,26 @@ def check_one_interval(bars: pd.DataFrame, findings: Findings) -> None:
 
 def bar_length(gaps: np.ndarray) -> np.timedelta64 | None:
     """From the times between one asset's bars, or None where they are irregular."""
-    shares = pd.Series(gaps[-RECENT_BARS:]).value_counts(normalize=True)
-    regular = shares.index[shares >= REGULAR]
+    counts = pd.Series(gaps[-SAMPLE_BARS:]).value_counts()
+    regular = counts.index[counts >= max(REGULAR * counts.sum(), FEW_STEPS)]
     return regular.min().to_timedelta64() if len(regular) else None
 
 
+def within_a_day(instants: np.ndarray, wall: np.ndarray) -> np.ndarray:
+    """Which steps are intraday ones. Daily stamps come closer than a day before an early close."""
+    step = np.diff(instants)
+    same_date = np.diff(wall.astype("datetime64[D]")) == np.timedelta64(0)
+    return (step > np.timedelta64(0)) & (step <= HALF_DAY) & same_date
+
+
 def is_intraday(instants: pd.DatetimeIndex) -> bool:
-    return bool((np.diff(instants) < INTRADAY.to_timedelta64()).any())
+    times = instants.to_numpy()
+    return any(within_a_day(part, part).any() for part in (times[:SAMPLE_BARS], times))
+
+
+def has_every_session(instants: pd.DatetimeIndex) -> bool:
+    """Whether bars are daily or finer."""
+    return bool(np.median(np.diff(instants[-SAMPLE_BARS:])) < np.timedelta64(2, "D"))
 
 
 def trading_days(instants: pd.DatetimeIndex) -> pd.DatetimeIndex:
@@ -76,11 +87,18 @@ def bars_per_year(instants: pd.DatetimeIndex, exchange: str | None) -> float:
     if len(dates) > FEW_DAYS:
         return len(days) / len(dates) * own_days
     if len(dates) == len(days):
-        is_daily = np.diff(instants).min() <= DAILY.to_timedelta64()
-        return (is_daily and _sessions_a_year(exchange, dates[-1])) or own_days
+        return (has_every_session(instants) and _sessions_a_year(exchange, dates[-1])) or own_days
     # The first and last days may be cut short, and so may a week's, as when currencies open.
     a_day = float(np.median(days.value_counts()))
     return a_day * (_sessions_a_year(exchange, dates[-1]) or _days_a_year(instants))
+
+
+def _named(length: np.timedelta64) -> str:
+    if length < INTRADAY:
+        return f"{length / np.timedelta64(1, 'm'):g}-minute"
+    days = round(length / DAY)
+    longer = (name for name, shortest in _SHORTEST_IN_DAYS.items() if days >= shortest)
+    return next(longer, "daily" if days == 1 else f"{days}-day")
 
 
 def _days_a_year(instants: pd.DatetimeIndex) -> float:

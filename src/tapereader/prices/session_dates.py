@@ -9,12 +9,12 @@ DAY, HOUR = np.timedelta64(1, "D"), np.timedelta64(1, "h")
 LATE = 11 * HOUR
 """From this time of day, a stamp may be the opening of a session that is dated tomorrow."""
 END_OF_DAY = np.timedelta64(23 * 60 + 30, "m")
-CLOCK_CHANGE = 2 * HOUR
+CLOCK_CHANGE, EARLY_CLOSE = 2 * HOUR, 6 * HOUR
 CLEAR_MAJORITY = 10
 """Dates move only if that leaves this many times fewer bars on closed days."""
-SUNDAY_EXCHANGES = (2 * HOUR, 4 * HOUR)
-"""The offsets from UTC of the Middle East, where sessions run from Sunday to Thursday."""
-LATEST_SUNDAY_CLOSE = np.timedelta64(17 * 60 + 45, "m")
+MIDDLE_EAST = (2 * HOUR, 4 * HOUR)
+"""The offsets from UTC of the exchanges whose sessions run from Sunday to Thursday."""
+THEIR_FIRST_OPEN_UTC, THEIR_LAST_CLOSE = 5 * HOUR, np.timedelta64(15 * 60 + 30, "m")
 
 
 def session_dates(
@@ -28,15 +28,19 @@ def session_dates(
     instants = wall - offsets
     local = instants + offset if zoned else wall
     usual = _commonest(local - _date(local))
-    # A change of the clocks can carry a stamp over midnight.
-    drift = local - _date(local) - usual
-    over = (drift >= DAY - CLOCK_CHANGE).astype(int) - (drift <= CLOCK_CHANGE - DAY)
-    dates = _date(local) + over * DAY
+    # A change of the clocks or an early close can carry a stamp over midnight.
+    drift, slack = local - _date(local) - usual, EARLY_CLOSE if usual else CLOCK_CHANGE
+    dates = _date(local) + DAY * ((drift >= DAY - slack).astype(int) - (drift <= slack - DAY))
 
-    opens_on_sunday = SUNDAY_EXCHANGES[0] <= offset <= SUNDAY_EXCHANGES[1]
-    if exchange is None and opens_on_sunday and usual <= LATEST_SUNDAY_CLOSE and usual >= LATE:
-        return dates, False
-    moved = dates + (DAY if usual >= LATE else -DAY)
+    if exchange:
+        moves = [DAY, -DAY]
+    elif not zoned:
+        moves = [DAY if usual >= LATE else -DAY]
+    else:
+        at_home = MIDDLE_EAST[0] <= offset <= MIDDLE_EAST[1] and usual <= THEIR_LAST_CLOSE
+        in_their_hours = THEIR_FIRST_OPEN_UTC <= usual - offset < LATE
+        moves = [-DAY] if at_home or in_their_hours else [DAY, -DAY]
+    moved = min((dates + move for move in moves), key=lambda each: _on_closed_days(each, exchange))
     strays, strays_if_moved = (_on_closed_days(each, exchange) for each in (dates, moved))
     if strays > CLEAR_MAJORITY * strays_if_moved:
         return moved, False
@@ -44,7 +48,8 @@ def session_dates(
         # It trades every day, so weekends tell nothing. Coins' days begin at midnight UTC.
         if (instants == _date(instants)).all():
             return _date(instants), False
-        return dates, bool(LATE <= usual < END_OF_DAY and strays > 0)
+        every_day = len(np.unique(dates.astype("datetime64[D]").astype(int) % 7)) == 7
+        return dates, bool(LATE <= usual < END_OF_DAY and every_day)
     return dates, False
 
 

@@ -128,7 +128,8 @@ def _from_vendor(choices: Choices) -> dict[str, Any]:
     given = MarketParams.parse(market | choices.market)
     if given.test[-1] not in "ymwd":
         return market | {"test": given.test}
-    return market | {"test": str(span_start(pd.Timestamp(given.end or "today"), given.test).date())}
+    first = span_start(pd.Timestamp(given.end or "today"), given.test)
+    return market | {"test": str(first.date()), "fallback_test": given.test}
 
 
 def _seen_from(folder: Path, prices: Path) -> str:

@@ -54,6 +54,9 @@ class _Beginnings:
             return _count(self.times, max(clocks))
         opens = pd.Timedelta(hours=entry.opens.hour, minutes=entry.opens.minute)
         by_schedule = _count(self.times, wall - opens)
+        if leads := panel.clock.utc_leads:
+            by_stamps = _count(self.times, utc - pd.Timedelta(seconds=min(leads)))
+            by_schedule = by_schedule if opens and min(leads) > 0 else max(by_schedule, by_stamps)
         if self.sessions is None:
             return by_schedule
         is_settled = None not in panel.exchanges and not opens

@@ -6,7 +6,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tapereader.errors import TapereaderError
 from tapereader.spreadsheet import escape
@@ -76,7 +76,10 @@ class Signals(Record):
     def load(cls, path: Path) -> Self:
         if not path.is_file():
             raise TapereaderError("There are no signals here yet. Run `dvc repro` in a study.")
-        return cls.model_validate_json(path.read_bytes())
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise TapereaderError(f"{path} is damaged. Run `dvc repro` to make it again.") from None
 
     def to_csv(self) -> str:
         text = StringIO()
