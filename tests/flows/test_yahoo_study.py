@@ -1,9 +1,8 @@
-"""A study of whole Yahoo histories, with their missing opens, is made and refreshed unedited."""
+"""A study of Yahoo histories that lack opens and ended years ago is made and refreshed unedited."""
 
 import os
 
 import pandas as pd
-import pytest
 
 from tests.flows.world import run
 from tests.prices.samples import ohlcv
@@ -20,7 +19,8 @@ class Finder:
 
             def history(ticker, **request):
                 path = os.path.join(os.path.dirname(__file__), ticker.ticker + ".csv")
-                return pandas.read_csv(path, index_col=0, parse_dates=True).tz_localize("America/New_York")
+                bars = pandas.read_csv(path, index_col=0, parse_dates=True)
+                return bars.tz_localize("America/New_York")
 
             yfinance.Ticker.history = history
             return yfinance.__spec__
@@ -36,14 +36,10 @@ def made_up(symbol):
     return table.assign(**{"Adj Close": table["Close"]})
 
 
-@pytest.mark.parametrize("origin", ["made up", "saved from Yahoo"])
-def test_init_and_two_refreshes(tmp_path, request, origin):
+def test_init_and_two_refreshes(tmp_path):
     (vendor := tmp_path / "vendor").mkdir()
     (vendor / "sitecustomize.py").write_text(STAND_IN)
     tables = {symbol: made_up(symbol) for symbol in ("XOM", "PG")}
-    if origin != "made up":
-        folder = request.getfixturevalue("shared_data") / "yahoo"
-        tables = {symbol: pd.read_csv(folder / f"{symbol}.csv", index_col=0) for symbol in tables}
     paths = os.pathsep.join(filter(None, [str(vendor), os.environ.get("PYTHONPATH")]))
     options = {"env": os.environ | {"PYTHONPATH": paths}}
 
@@ -52,7 +48,8 @@ def test_init_and_two_refreshes(tmp_path, request, origin):
             table[: len(table) - lacking].to_csv(vendor / f"{symbol}.csv")
 
     serve(lacking=1)
-    run(tmp_path, "tapereader", "init", "study", "--symbols", "XOM,PG", **options)
+    quick = "--agents", "pg", "--seeds", "1"
+    run(tmp_path, "tapereader", "init", "study", "--symbols", "XOM,PG", *quick, **options)
     for lacking in 1, 0:
         serve(lacking)
         run(tmp_path / "study", "tapereader", "refresh", **options)

@@ -182,7 +182,7 @@ def test_so_is_a_file_whose_older_bars_are_coarser(tmp_path):
     fine = pd.date_range("2024-01-01", periods=5000, freq="5min", tz="UTC")
     write(tmp_path / "A.csv", closes(fine[:4000:12].union(fine[4000:])), "UTC")
     write(tmp_path / "B.csv", closes(fine), "UTC")
-    with pytest.raises(TapereaderError, match="60-minute bars .A"):
+    with pytest.raises(TapereaderError, match=r"60-minute bars \(A"):
         tapereader.read_prices(tmp_path)
 
 

@@ -6,6 +6,7 @@ from tapereader.agents.suitability import refuse_unsuited
 from tapereader.agents.training_set import TrainingSet
 from tapereader.archive import write_archive
 from tapereader.errors import about
+from tapereader.features.folds import refuse_short_test
 from tapereader.market.market import Market
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import MarketParams, Rules
@@ -36,5 +37,6 @@ def _split(name: str, settings: MarketParams) -> TrainingSet:
     panel, channels = load_panel(name), np.load(paths.channels(name))
     refuse_idle(settings, len(panel.symbols))
     market = Market.prepare(panel, settings.part(Rules), settings.features, settings, channels)
+    refuse_short_test(market.test, settings.test)
     write_json(paths.folds(name), [fold.to_json() for fold in market.folds])
     return TrainingSet.of(market)

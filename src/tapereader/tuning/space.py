@@ -3,6 +3,7 @@
 from typing import Any
 
 from tapereader.params.agents import AgentParams, QParams
+from tapereader.params.idle import idle_keys
 
 Ladders = dict[str, list[Any]]
 """Each setting's values, in rising order. Round ones read well in params.yaml, and may be zero."""
@@ -24,8 +25,11 @@ STEP_FACTORS = (0.25, 0.5, 2)
 
 def search_space(settings: AgentParams) -> Ladders:
     """Every ladder has a rung for the present value, however far out it is."""
+    idle = idle_keys(settings)
     values: dict[str, Any] = {
-        name: rungs for name, rungs in SHARED.items() if hasattr(settings, name)
+        name: rungs
+        for name, rungs in SHARED.items()
+        if hasattr(settings, name) and name not in idle
     }
     values["steps"] = [max(1, round(settings.steps * factor)) for factor in STEP_FACTORS]
     if isinstance(settings, QParams):
