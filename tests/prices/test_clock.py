@@ -186,6 +186,15 @@ def test_so_is_a_file_whose_older_bars_are_coarser(tmp_path):
         tapereader.read_prices(tmp_path)
 
 
+@pytest.mark.parametrize("length", ["W-FRI", "BME"])
+def test_a_holiday_does_not_part_the_bars_of_one_week_or_month(tmp_path, length):
+    ends = pd.date_range("2020-01-01", periods=20, freq=length)
+    earlier = ends - pd.to_timedelta(1 * (np.arange(20) % 5 == 2), "D")
+    for symbol, days in {"A": ends, "B": earlier}.items():
+        closes(days).rename("close").to_csv(tmp_path / f"{symbol}.csv")
+    assert list(tapereader.read_prices(tmp_path)["timestamp"]) == list(ends.repeat(2))
+
+
 def test_a_rarely_traded_asset_is_not_of_another_length(tmp_path):
     minutes = pd.date_range("2024-01-01", periods=60, freq="min", tz="UTC")
     write(tmp_path / "A.csv", closes(minutes), "UTC")

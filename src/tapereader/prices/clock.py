@@ -11,7 +11,7 @@ from tapereader.prices import exchanges
 from tapereader.prices.findings import Findings, PricesRefused, moment
 from tapereader.prices.intervals import within_a_day
 from tapereader.prices.panel import Clock
-from tapereader.prices.session_dates import session_dates
+from tapereader.prices.session_dates import period_ends, session_dates
 from tapereader.prices.zones import NO_OFFSET, offsets_in
 
 MOST_LEADS = 16
@@ -149,6 +149,10 @@ def _by_session(
         wall_leads=(0, *_leads((wall - dates)[: len(wall) * bool(len(timed))])),
         utc_leads=_leads(-offsets[zoned]) + _leads((wall - offsets - dates)[zoned]),
     )
+    if len(stamps.symbols) > 1 and ((ends := period_ends(dates, stamps.assets)) != dates).any():
+        message = "bars of one week or month that holidays date apart were given the latest date."
+        findings.note("repaired", "clock", message)
+        dates = ends
     keeps_times = not several and (dates == written).all()
     return wall if keeps_times else dates, clock
 

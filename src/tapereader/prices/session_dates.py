@@ -10,11 +10,14 @@ LATE = 11 * HOUR
 """From this time of day, a stamp may be the opening of a session that is dated tomorrow."""
 END_OF_DAY = np.timedelta64(23 * 60 + 30, "m")
 CLOCK_CHANGE, EARLY_CLOSE = 2 * HOUR, 6 * HOUR
-CLEAR_MAJORITY = 10
+CLEAR_MAJORITY = 3
 """Dates move only if that leaves this many times fewer bars on closed days."""
 MIDDLE_EAST = (2 * HOUR, 4 * HOUR)
 """The offsets from UTC of the exchanges whose sessions run from Sunday to Thursday."""
 THEIR_FIRST_OPEN_UTC, THEIR_LAST_CLOSE = 5 * HOUR, np.timedelta64(15 * 60 + 30, "m")
+HOLIDAY = 3 * DAY
+"""A holiday can move the last session of a week or a month by this much."""
+SHORTEST_WEEK, SHORTEST_MONTH = 5 * DAY, 25 * DAY
 
 
 def session_dates(
@@ -51,6 +54,23 @@ def session_dates(
         every_day = len(np.unique(dates.astype("datetime64[D]").astype(int) % 7)) == 7
         return dates, bool(LATE <= usual < END_OF_DAY and every_day)
     return dates, False
+
+
+def period_ends(dates: np.ndarray, assets: np.ndarray) -> np.ndarray:
+    """Weekly or monthly bars that a holiday dates a little apart all get the latest date."""
+    distinct = np.unique(pd.unique(dates))
+    if len(distinct) < 2 or np.median(np.diff(distinct)) == DAY:
+        return dates
+    own = np.unique(dates[assets == np.bincount(assets).argmax()])
+    if len(own) < 2 or (step := np.median(np.diff(own))) < SHORTEST_WEEK:
+        return dates
+    times = pd.DatetimeIndex(dates)
+    # Vendors date a week by the Sunday before it or after it, so a Sunday joins no other day.
+    week = times.to_period("W").asi8 * 2 + (times.day_of_week == 6)
+    period = times.to_period("M").asi8 if step >= SHORTEST_MONTH else week
+    ends = pd.Series(dates).groupby(period).transform("max").to_numpy()
+    alone = ~pd.DataFrame({"period": period, "asset": assets}).duplicated(keep=False).to_numpy()
+    return np.where(alone & (ends - dates <= HOLIDAY), ends, dates)
 
 
 def dates_like(stamps: np.ndarray, leads: tuple[int, ...]) -> np.ndarray:
