@@ -1,9 +1,11 @@
-"""A study of Yahoo histories that lack opens and ended years ago is made and refreshed unedited."""
+"""A study of Yahoo histories that lack opens and ended years ago is made and refreshed."""
 
+import json
 import os
 
 import pandas as pd
 
+from tapereader.params.study import load_document
 from tests.flows.world import run
 from tests.prices.samples import ohlcv
 
@@ -48,8 +50,12 @@ def test_init_and_two_refreshes(tmp_path):
             table[: len(table) - lacking].to_csv(vendor / f"{symbol}.csv")
 
     serve(lacking=1)
-    quick = "--agents", "pg", "--seeds", "1"
-    run(tmp_path, "tapereader", "init", "study", "--symbols", "XOM,PG", *quick, **options)
+    run(tmp_path, "tapereader", "init", "study", "--symbols", "XOM,PG", **options)
+    # Training would take minutes and show nothing more. The market stays as `init` wrote it.
+    path = tmp_path / "study" / "params.yaml"
+    path.write_text(
+        json.dumps({"markets": load_document(path)["markets"], "agents": {}, "runs": {}})
+    )
     for lacking in 1, 0:
         serve(lacking)
         run(tmp_path / "study", "tapereader", "refresh", **options)

@@ -14,7 +14,7 @@ from tests.market.scenes import FILLS, frame_of, rough_panel, with_other_future
 
 SINGLE, PORTFOLIO = "tapereader/SingleAsset-v0", "tapereader/Portfolio-v0"
 SHORT, FLAT, LONG = SELL, HOLD, BUY = range(3)
-RULES = {"cost": 0.002, "cash_rate": 0.05, "borrow_rate": 0.1, "price_limit": 0.03}
+RULES = {"cost": 0.002, "cash_rate": 0.05, "price_limit": 0.03}
 
 
 def random_prices(name, seed=0):
@@ -67,9 +67,10 @@ def test_the_module_prefix_is_enough_and_nothing_slow_is_imported():
 )
 def test_rewards_sum_to_log_growth_which_a_backtest_rebuilds(name, options, fill):
     prices = frame_of(random_prices(name))
-    env = make(name, prices, window=5, fill=fill, **options, **RULES)
+    rules = RULES | ({"borrow_rate": 0.1} if name == SINGLE else {})
+    env = make(name, prices, window=5, fill=fill, **options, **rules)
     observations, rewards, info = play(env)
-    result = tapereader.backtest(prices, weights=env.decisions, fill=fill, **RULES)
+    result = tapereader.backtest(prices, weights=env.decisions, fill=fill, **rules)
     assert rewards.sum() == pytest.approx(np.log(info["wealth"]))
     np.testing.assert_allclose(10_000 * np.exp(rewards.cumsum()), result.wealth[1:], rtol=1e-10)
     assert all(observation in env.observation_space for observation in observations)

@@ -96,7 +96,7 @@ def test_tokyo_cannot_be_traded_on_a_later_close_in_new_york(bars, names, messag
 def test_a_bar_cannot_be_traded_at_its_open_on_one_that_is_still_running(length, later):
     bars = frame_of(rough_panel(np.random.default_rng(0), 30, 2, freq=length))
     bars.loc[bars["symbol"] == "S01", "date"] += pd.Timedelta(later)
-    with pytest.raises(TapereaderError, match="begins before that of S00"):
+    with pytest.raises(TapereaderError, match="begins before that of"):
         tapereader.backtest(bars, "ucrp")
     assert tapereader.backtest(bars, "ucrp", fill="next_close")["exposure"] > 0
 

@@ -112,13 +112,13 @@ def test_another_hash_seed_core_count_and_symbol_order_give_the_same_bytes(study
     before = study.results()
     study.edit("[A, B]", "[B, A]")
     study.prices[["B", "A"]].to_csv(study.folder / "prices.csv")
-    one_core = (
-        ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
-        if sys.platform == "linux"
-        else []
-    )
+    other_cores = []
+    if sys.platform == "linux":
+        own = os.sched_getaffinity(0)
+        chosen = str(min(own)) if len(own) > 1 else f"0-{os.cpu_count() - 1}"
+        other_cores = ["taskset", "--cpu-list", chosen]
     shutil.rmtree(study.folder / "data/train")
-    study.run(*one_core, "dvc", "repro", "--force", PYTHONHASHSEED="7")
+    study.run(*other_cores, "dvc", "repro", "--force", PYTHONHASHSEED="7")
     assert study.results() == before
 
 
