@@ -109,7 +109,7 @@ def test_weights_for_one_of_several_assets_may_be_short_and_leave_the_benchmark_
 
 
 def test_notes_and_totals_among_the_weights_are_passed_over(run):
-    rows = "date,A,B,Total,why\n2020-01-06,1,0,1,cheap in Q1\n2020-01-07,0,1,1,\nTotal,1,1,2,\n"
+    rows = "date,A,B,Total,why,who\n2020-01-06,1,0,1,Q1 sale,\n2020-01-07,0,1,1,,\nTotal,1,1,2,,\n"
     assert json.loads(run("--cost", "0.01", "--json", weights=rows))["final_wealth"] == 9702.99
 
 

@@ -137,10 +137,11 @@ def _is_no_weight(heading: str, column: pd.Series) -> bool:
     """Whether a column that names no symbol holds notes, totals or the dates' offsets."""
     if heading.casefold() in _TOTALS or field_of(heading) == "utc_offset":
         return True
-    if heading.casefold() in _PLAIN_HEADINGS or column.dtype.kind in "fiub":
+    if heading.casefold() in _PLAIN_HEADINGS:
         return False
-    text = as_text(column)
-    return bool(matches(text, r"\pL").any()) and not matches(text, r"^\PL*\d\PL*$").any()
+    if column.dtype.kind in "fiub":
+        return bool(column.isna().all())
+    return not matches(as_text(column), r"^\PL*\d(\PL*|[\d.]*[eE][-+]?\d+\s*)$").any()
 
 
 def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
