@@ -111,18 +111,20 @@ def test_ppos_penalty_follows_the_divergence():
 
 
 def test_ddpgs_critic_pays_the_known_cost():
-    world = PortfolioWorld(None, None, cost=0.01, volatility=0.02, bounds=None)
+    world = PortfolioWorld(
+        None, Bars(Tape(1, 1, 0.01), 1, None, None), volatility=0.02, bounds=None
+    )
     outputs = [floats([[2, 4]]), floats([[1, 3]])]
     q = ddpg.q_value(outputs, floats([[1, 0]]), floats([[0, 1]]), world)
     assert q.numpy().item() == pytest.approx(2 + 4 + np.log(0.99**2) / 0.02, rel=1e-5)
 
 
 def test_the_gradient_through_the_ledger_includes_the_cost():
-    bar = Bars(Tape(floats([1]), floats([1.1])), floats([1.1]), None, None)
+    bar = Bars(Tape(floats([1]), floats([1.1]), 0.01), floats([1.1]), None, None)
     weight, cost = floats([[0.5]]), 0.01
     with tf.GradientTape() as tape:
         tape.watch(weight)
-        reward = move(TF, floats([[0]]), weight, bar, cost).reward
+        reward = move(TF, floats([[0]]), weight, bar).reward
     rate = cost / (1 - cost)  # reward = log(1 + 0.1 w) - log(1 + rate w)
     assert_allclose(
         tape.gradient(reward, weight)[0], [0.1 / 1.05 - rate / (1 + rate / 2)], rtol=1e-5

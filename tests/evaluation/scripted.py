@@ -4,9 +4,11 @@ import numpy as np
 
 from tapereader.agents.model import Model
 from tapereader.baselines import registry
-from tapereader.evaluation.assess import Entrant, assess_trading
+from tapereader.evaluation.assess import assess_trading
 from tapereader.params.agents import choose_settings
 from tapereader.params.markets import FeatureParams
+from tapereader.strategies.kinds import Baseline
+from tapereader.strategies.strategy import Entrant, Learning
 
 
 def model_of(seeds=3, **settings):
@@ -20,7 +22,9 @@ def model_of(seeds=3, **settings):
 def entrant_of(market, decisions, **settings):
     """Its three seeds hold half, all and three quarters of `decisions`."""
     wealth = [market.simulate(share * decisions).wealth for share in (0.5, 1, 0.75)]
-    return Entrant(model_of(**settings), decisions, np.array(wealth))
+    model = model_of(**settings)
+    learning = Learning(model.history, np.array(wealth))
+    return Entrant(decisions, model.settings.model_dump(mode="json"), learning)
 
 
 def assess(market, agents, baselines=("cash",), searches=None, earlier_trials=0):
@@ -29,8 +33,8 @@ def assess(market, agents, baselines=("cash",), searches=None, earlier_trials=0)
         name: one if isinstance(one, Entrant) else entrant_of(market, one)
         for name, one in agents.items()
     }
-    decisions = {name: registry.decide(name, market) for name in names}
-    return assess_trading(market, decisions, entrants, searches or {}, earlier_trials)
+    yardsticks = {name: Baseline(name).enter(market) for name in names}
+    return assess_trading(market, yardsticks, entrants, searches or {}, earlier_trials)
 
 
 def trend_follower(market):

@@ -9,7 +9,7 @@ import tapereader
 from tapereader.baselines.registry import BASELINES, FITTED, decide
 from tapereader.cli import app
 from tapereader.errors import TapereaderError
-from tapereader.evaluation.decisions import write_decisions
+from tapereader.strategies.weights_file import write_decisions
 from tests.market.scenes import frame_of, rough_panel
 from tests.markets import market_of, panel_of, planted_closes
 

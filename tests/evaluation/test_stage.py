@@ -10,7 +10,7 @@ import pytest
 import tapereader
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.params.study import Params
-from tapereader.stages import evaluate, paths
+from tapereader.pipeline import evaluate, paths
 from tapereader.storage import write_json
 from tests.markets import planted_closes
 
@@ -42,7 +42,7 @@ def params(tmp_path_factory):
         write_json(paths.trials("one") / "dqn.json", {"validation_sharpes": [0.1, 0.4]})
         for stage, items in stages.items():
             for item in items:
-                import_module(f"tapereader.stages.{stage}").run(params, item)
+                import_module(f"tapereader.pipeline.{stage}").run(params, item)
         yield params
 
 

@@ -10,8 +10,8 @@ from tapereader.errors import TapereaderError
 from tapereader.flows import pipeline
 from tapereader.flows.update import Host, update
 from tapereader.params.study import load_params
+from tapereader.pipeline import freshness, inputs, paths, prepare
 from tapereader.signals.records import Signals
-from tapereader.stages import freshness, inputs, paths, prepare
 from tests.flows import world
 from tests.flows.world import contents, run
 
@@ -41,7 +41,7 @@ def test_stale_results_give_no_signal_even_after_prepare(study, vendor, change, 
             append_a_bar()
         case "code":
             real = inputs.code_hash
-            edited = lambda names, *rest: real(names, *rest) + "x" * ("stages.signals" in names)  # noqa: E731
+            edited = lambda names, *rest: real(names, *rest) + "x" * ("pipeline.signals" in names)  # noqa: E731
             monkeypatch.setattr(inputs, "code_hash", edited)
         case "cut":
             paths.SIGNALS.write_bytes(paths.SIGNALS.read_bytes()[:100])

@@ -12,9 +12,9 @@ from tapereader.errors import TapereaderError
 from tapereader.flows import incoming, processes
 from tapereader.flows.update import Host, update
 from tapereader.params.study import load_params
+from tapereader.pipeline import prepare, spans
 from tapereader.prices.sources import download
 from tapereader.records.places import spare
-from tapereader.stages import prepare, spans
 from tests.flows import world
 from tests.flows.world import contents, run, stages_run
 

@@ -12,7 +12,7 @@ import pytest
 
 from tapereader.evaluation.results import Results
 from tapereader.params.study import load_document, save_document
-from tapereader.stages import paths
+from tapereader.pipeline import paths
 from tests.flows import world
 from tests.flows.world import contents, run
 

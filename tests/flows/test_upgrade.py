@@ -13,9 +13,9 @@ from tapereader.agents.model import Model
 from tapereader.cli import app
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.results import Results
+from tapereader.pipeline import paths
 from tapereader.scaffold.study_params import TEMPLATES
 from tapereader.signals.records import Signals
-from tapereader.stages import paths
 from tests.flows import world
 from tests.flows.world import contents, records, run
 

@@ -45,10 +45,10 @@ def warm_shell():
 
 def _serve(listener):
     from tapereader import cli
-    from tapereader.stages.inputs import STAGES
+    from tapereader.pipeline.inputs import STAGES
 
     for module in [*STAGES, "guard"]:
-        pkgutil.resolve_name(f"tapereader.stages.{module}")
+        pkgutil.resolve_name(f"tapereader.pipeline.{module}")
     for module in ("tapereader.prices.reader", "tapereader.prices.sources.history"):
         pkgutil.resolve_name(module)
     while True:

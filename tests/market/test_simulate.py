@@ -18,14 +18,14 @@ NAN = np.nan
 def account_of(panel, decisions, **rules):
     rules = Rules(**{"cost": 0, "fill": "close"} | rules)
     decisions = np.reshape(decisions, (len(panel), -1)).astype(float)
-    return simulate(decisions, make_tape(panel, rules), rules.cost)
+    return simulate(decisions, make_tape(panel, rules))
 
 
-def step_by_step(decisions, tape, cost):
+def step_by_step(decisions, tape):
     held, wealth = np.zeros(decisions.shape[1]), [1.0]
     for bar, target in enumerate(decisions[:-1]):
         keep = np.isnan(target).all(keepdims=True)
-        done = ledger.step(NUMPY, held, np.nan_to_num(target), keep, tape.at(bar), cost)
+        done = ledger.step(NUMPY, held, np.nan_to_num(target), keep, tape.at(bar))
         held, growth = done.weights, done.growth
         wealth.append(wealth[-1] * growth[0])
     return wealth
@@ -35,9 +35,9 @@ def step_by_step(decisions, tape, cost):
 @given(scenes())
 def test_it_equals_a_loop_of_steps_and_an_account_that_counts_shares(scene):
     tape = make_tape(scene.panel, scene.rules)
-    account = simulate(scene.decisions, tape, scene.rules.cost)
+    account = simulate(scene.decisions, tape)
     if tape.closed is None:  # The ledger alone does not remember an order that waits.
-        looped = step_by_step(scene.decisions, tape, scene.rules.cost)
+        looped = step_by_step(scene.decisions, tape)
         np.testing.assert_allclose(account.wealth, looped, rtol=1e-9)
     for name, expected in count_shares(*scene)._asdict().items():
         np.testing.assert_allclose(getattr(account, name), expected, 1e-8, 1e-10, err_msg=name)
@@ -49,8 +49,10 @@ def test_long_and_overlapping_halts_are_settled_in_order():
     for values in panel.columns.values():
         values[50:200, 0] = values[150:300, 1] = NAN
     tape, decisions = make_tape(panel, Rules()), rng.dirichlet(np.ones(4), 400)
-    wealth = simulate(decisions, tape, 0.001).wealth
-    np.testing.assert_allclose(wealth, step_by_step(decisions, tape, 0.001), rtol=1e-9)
+    wealth = simulate(decisions, tape._replace(cost=0.001)).wealth
+    np.testing.assert_allclose(
+        wealth, step_by_step(decisions, tape._replace(cost=0.001)), rtol=1e-9
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from tapereader.cli import app
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.backtest import backtest
 from tapereader.params.study import Params, load_document
+from tapereader.pipeline import ingest, paths, validate
 from tapereader.prices.panel import Panel
-from tapereader.stages import ingest, paths, validate
 from tapereader.storage import read_json
 from tests.prices.samples import ohlcv, unsplit
 

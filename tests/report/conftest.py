@@ -7,7 +7,7 @@ import pytest
 from tapereader.evaluation.assess import assess_balancer
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.params.study import Params
-from tapereader.stages import paths, report
+from tapereader.pipeline import paths, report
 from tests.evaluation.scripted import assess, constant, entrant_of, model_of, trend_follower
 from tests.markets import market_of, panel_of, planted_closes
 

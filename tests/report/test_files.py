@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tapereader.params.study import Params
+from tapereader.pipeline import report
 from tapereader.records import written
 from tapereader.report.palette import choose_looks
-from tapereader.stages import report
 from tapereader.storage import read_json
 
 

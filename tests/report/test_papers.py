@@ -13,11 +13,11 @@ from tapereader.evaluation.assess import assess_balancer
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.evaluation.seeds import spread
 from tapereader.params.study import load_document, load_params, save_document
+from tapereader.pipeline import paths
 from tapereader.report.papers import page
 from tapereader.report.papers.claims import TOPICS
 from tapereader.report.papers.judge import above, mostly
 from tapereader.report.papers.runs import Runs
-from tapereader.stages import paths
 from tapereader.storage import read_json, replacing, write_json
 from tests.evaluation.scripted import assess, constant, model_of
 from tests.markets import market_of, panel_of, planted_closes

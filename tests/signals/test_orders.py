@@ -12,11 +12,11 @@ from tapereader.cli import app
 from tapereader.errors import TapereaderError
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.sources import Spelling
+from tapereader.pipeline import freshness, paths
 from tapereader.signals.holdings import read_holdings
 from tapereader.signals.log import entry_files
 from tapereader.signals.orders import plan_orders
 from tapereader.signals.records import Signals
-from tapereader.stages import freshness, paths
 from tapereader.storage import write_text
 from tests.signals.scenes import market, signal
 

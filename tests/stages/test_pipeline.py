@@ -14,8 +14,8 @@ import pytest
 import tapereader
 from tapereader.errors import TapereaderError
 from tapereader.params.study import load_params
-from tapereader.stages import guard, prepare
-from tapereader.stages.lock import scored_markets
+from tapereader.pipeline import guard, prepare
+from tapereader.pipeline.lock import scored_markets
 from tests.markets import planted_closes
 
 PARAMS = """
@@ -179,7 +179,7 @@ def test_a_stage_whose_inputs_change_under_it_fails(study, monkeypatch, part):
             Path("data/train/two.npz").touch()
 
     monkeypatch.chdir(study.folder)
-    monkeypatch.setattr("tapereader.stages.train.run", meddle)
+    monkeypatch.setattr("tapereader.pipeline.train.run", meddle)
     prepare.run(load_params(), "")
     with pytest.raises(TapereaderError, match=f"changed while the pipeline ran: its {part}"):
         guard.run_stage("train", "two-pg")

@@ -7,8 +7,8 @@ from ruamel.yaml import YAML
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import Params
+from tapereader.pipeline import paths, prepare
 from tapereader.records.places import RECORDS
-from tapereader.stages import paths, prepare
 
 PIPELINE = Path(__file__).parents[2] / "dvc.yaml"
 

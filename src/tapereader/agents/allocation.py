@@ -58,8 +58,8 @@ class Move(NamedTuple):
     """Log growth from this fill to the next, costs paid: the action's own result."""
 
 
-def move(xp: Backend, held: Array, target: Array, bar: Bars, cost: Array) -> Move:
-    step = ledger.step(xp, held, target, None, bar.tape, cost)
+def move(xp: Backend, held: Array, target: Array, bar: Bars) -> Move:
+    step = ledger.step(xp, held, target, None, bar.tape)
     growth = ledger.drift(xp, step.trade.weights, bar.fill_to_fill, bar.tape.cash)[1]
     return Move(step.weights, ledger.log_growth(xp, step.trade.remainder * growth))
 

@@ -21,7 +21,7 @@ from tapereader.params.agents import DDPGParams
 
 def q_value(outputs: list[Array], held: Array, action: Array, data: PortfolioWorld) -> Array:
     """The critic. Its network values each asset; the cost of the trade is known, not learnt."""
-    remainder = ledger.remainder_factor(TF, held, action, 1.0, data.cost)
+    remainder = ledger.remainder_factor(TF, held, action, 1.0, data.bars.tape.cost)
     if_held, prospects = outputs
     worth = TF.total(action * if_held) + TF.total(prospects) / prospects.shape[1]
     return worth + tf.math.log(remainder) / data.volatility
@@ -67,7 +67,7 @@ class DDPG(Learner[DDPGParams]):
         windows, noise, level = perturb(self.settings, windows, state["ou"], draws["normal_ou"])
         known = data.at(bar)
         action, _ = self.act(state["policy"].weights, data, windows, known, held, noise)
-        next_held, reward = move(TF, held, action, known, data.cost)
+        next_held, reward = move(TF, held, action, known)
 
         rows = tf.concat([tf.cast(bar[:, None], tf.float32), held[:, :, 0], action[:, :, 0]], 1)
         buffer = replay.store(state["replay"], step, rows)
@@ -94,7 +94,7 @@ class DDPG(Learner[DDPGParams]):
         # An order does not move the market, so the ledger can price portfolios never held.
         all_in_one = tf.one_hot(replay.below(data.assets + 1, uniform) - 1, data.assets, axis=1)
         a_tm1 = tf.concat([taken, all_in_one], axis=2)
-        h_t, r_t = move(TF, h_tm1, a_tm1, data.at(bar), data.cost)
+        h_t, r_t = move(TF, h_tm1, a_tm1, data.at(bar))
 
         a_t, _ = self.act(state["target_actor"], data, s_t, data.at(bar + 1), h_t)
         q_t = q_value(self.critic(TF, state["target_critic"], s_t), h_t, a_t, data)

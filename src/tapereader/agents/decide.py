@@ -42,7 +42,7 @@ def decide(model: Model, market: Market) -> Decisions:
 def _decide_positions(
     model: Model, settings: QParams, market: Market, prices: TrainingSet
 ) -> Decisions:
-    trade = positions.try_every_trade(prices.tape, market.rules.cost)
+    trade = positions.try_every_trade(prices.tape)
     reached = positions.positions_reached(trade, len(market.panel))
     position, stretches = [positions.FLAT] * settings.seeds, []
     for fold, bars in enumerate(decision_bars(model.folds, len(market.panel))):
@@ -66,10 +66,7 @@ def _decide_positions(
 
     # A seed that holds counts with its present weight, and no order is placed if all hold.
     tape = prices.tape.at(slice(market.test.start, None))
-    wanted = [
-        np.where(np.isnan(own), simulate(own, tape, market.rules.cost).weights, own)
-        for own in by_seed
-    ]
+    wanted = [np.where(np.isnan(own), simulate(own, tape).weights, own) for own in by_seed]
     all_hold = np.isnan(by_seed).all(axis=0)
     averaged = np.maximum(np.mean(wanted, axis=0), -1)  # a short drifts past -1, an order may not
     return Decisions(np.where(all_hold, np.nan, averaged), by_seed)
@@ -89,7 +86,7 @@ def _allocate(
             bar = known.at(t)
             target = allocator.decision(weights, scores[..., offset], held, bar, cost / volatility)
             targets[:, t - market.test.start] = target
-            held = ledger.step(NUMPY, held, target, None, bar.tape, cost).weights
+            held = ledger.step(NUMPY, held, target, None, bar.tape).weights
     return targets
 
 

@@ -21,7 +21,6 @@ STRETCH = 128
 class PortfolioWorld(NamedTuple):
     windows: Array
     bars: Bars
-    cost: Array
     volatility: Array
     bounds: Array
     """The first bar to decide on, and the one after the last."""
@@ -36,7 +35,7 @@ class PortfolioWorld(NamedTuple):
 
     @property
     def friction(self) -> Array:
-        return self.cost / self.volatility
+        return self.bars.tape.cost / self.volatility
 
     def at(self, bar: Array) -> Bars:
         """From bars of (seeds, rows) to arrays of (seeds, assets, 1, rows)."""
@@ -66,7 +65,6 @@ class PortfolioTask:
         self.data = PortfolioWorld(
             prices.windows(fold.scaler),
             Bars.of(settings, prices),
-            prices.rules.cost,
             self.volatility,
             np.array([train.start, train.stop]),
         )
@@ -84,6 +82,6 @@ class PortfolioTask:
             target = allocator.decision(
                 weights, scores[..., offset::length], held, bar, data.friction
             )
-            held, reward = move(NUMPY, held, target, bar, data.cost)
+            held, reward = move(NUMPY, held, target, bar)
             growth += reward.sum(axis=(1, 2))
         return {"validation": growth}

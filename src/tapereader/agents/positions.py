@@ -36,10 +36,10 @@ def switching_values(settings: QParams, rules: Rules, volatility: float) -> np.n
     return values
 
 
-def try_every_trade(tape: Tape, cost: float) -> ledger.Trade:
+def try_every_trade(tape: Tape) -> ledger.Trade:
     """The ledger's answer, with shape (bars or none, from, to, 1)."""
     bar = tape.map(lambda values: values[:, None, None])
-    return ledger.trade(ops.NUMPY, _HELD, _TARGET, None, bar, cost)
+    return ledger.trade(ops.NUMPY, _HELD, _TARGET, None, bar)
 
 
 def positions_reached(trade: ledger.Trade, bars: int) -> np.ndarray:

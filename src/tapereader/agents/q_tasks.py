@@ -29,7 +29,7 @@ class TradingTask:
         self.reward_unit = self.volatility / settings.reward_scale
         self.windows = prices.windows(fold.scaler)
 
-        trade = positions.try_every_trade(prices.tape, prices.rules.cost)
+        trade = positions.try_every_trade(prices.tape)
         bar = prices.tape._replace(to_close=prices.fill_to_fill()).map(lambda v: v[:, None, None])
         growth = ledger.drift(NUMPY, trade.weights, bar.to_close, bar.cash, bar.borrow)[1]
         growth = (trade.remainder * growth)[..., 0]

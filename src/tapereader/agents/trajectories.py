@@ -112,7 +112,7 @@ class TrajectoryLearner(Learner[S]):
             bar = stretch.bars.map(now)
             logits = self.logits(weights, data, now(scores), held, bar)
             target = self.allocator.target(TF, logits + now(noise), bar)
-            return ledger.step(TF, held, target, None, bar.tape, data.cost).weights
+            return ledger.step(TF, held, target, None, bar.tape).weights
 
         first = tf.tile(stretch.first_held, (1, 1, noise.shape[2], 1))
         later = tf.scan(advance, tf.range(self.settings.horizon - 1), first)
@@ -136,6 +136,6 @@ class TrajectoryLearner(Learner[S]):
         """All bars' decisions at once, given the holdings. Also returns the holdings after each."""
         logits = self.logits(weights, data, scores, held, stretch.bars)
         target = self.allocator.target(TF, logits + noise, stretch.bars)
-        after, rewards = move(TF, held, target, stretch.bars, data.cost)
+        after, rewards = move(TF, held, target, stretch.bars)
         last_held = after[..., -self.settings.lanes :]
         return Trajectories(held, logits, rewards / data.volatility, last_held), after

@@ -33,6 +33,6 @@ def trial_bars(market: Market, bars: range) -> range:
 def trial_wealth(market: Market, bars: range, wanted: np.ndarray) -> float:
     """Wealth at the last of `bars` under the market's rules. No later price enters it."""
     tape = market.tape.as_known().at(slice(bars.start, bars.stop))
-    account = simulate(place_orders(market, bars, wanted), tape, market.rules.cost)
+    account = simulate(place_orders(market, bars, wanted), tape)
     # Rounding makes equal strategies tie exactly, so that the first one listed wins.
     return float(f"{account.wealth[-1]:.9e}")

@@ -27,7 +27,7 @@ def buy_and_hold(market: Market) -> np.ndarray:
     for row, bar in enumerate(market.test[:STALE_BARS]):
         decisions[row] = held + (1 - held.sum()) * in_proportion(waiting)
         moves = market.tape.as_known().at(bar)
-        held = ledger.step(NUMPY, held, decisions[row], None, moves, market.rules.cost).weights
+        held = ledger.step(NUMPY, held, decisions[row], None, moves).weights
         waiting = waiting & (held == 0)
         if not waiting.any():
             break

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typer import Context
 
 from tapereader.errors import TapereaderError
-from tapereader.stages import pipeline_format
+from tapereader.pipeline import pipeline_format
 
 NEED_NO_STUDY = ("init", "prices", "backtest")
 RESTORE_BY_THEMSELVES = ("stage", "refresh")

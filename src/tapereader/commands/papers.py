@@ -17,11 +17,11 @@ def papers(
     """In the papers study, after `dvc repro`: set each claim beside its result."""
     from tapereader.evaluation.results import Results
     from tapereader.params.study import load_params
+    from tapereader.pipeline import paths
+    from tapereader.pipeline.loading import load_panel
+    from tapereader.pipeline.lock import scored_markets
     from tapereader.report.papers import figures, page
     from tapereader.report.papers.runs import Runs
-    from tapereader.stages import paths
-    from tapereader.stages.loading import load_panel
-    from tapereader.stages.lock import scored_markets
     from tapereader.storage import write_bytes, write_text
 
     params = load_params()

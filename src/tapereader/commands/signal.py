@@ -30,12 +30,12 @@ def signal(
     """Show what each strategy would hold over the next bar. It places no orders."""
     from tapereader.params.sources import Spelling
     from tapereader.params.study import load_params
+    from tapereader.pipeline import freshness
     from tapereader.signals import wording
     from tapereader.signals.holdings import read_holdings
     from tapereader.signals.orders import plan_orders
     from tapereader.signals.records import staleness
     from tapereader.signals.waiting import waiting
-    from tapereader.stages import freshness
 
     params = load_params()
     markets = _only(market, freshness.fresh_signals(params).markets, "market")

@@ -10,7 +10,7 @@ import typer
 def stage(name: str, item: Annotated[str, typer.Argument()] = "") -> None:
     """Run one stage of dvc.yaml."""
     spare_the_collector()
-    from tapereader.stages.guard import run_stage
+    from tapereader.pipeline.guard import run_stage
 
     run_stage(name, item)
 

@@ -42,6 +42,8 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
     params = load_params()
     if run not in params.runs:
         raise TapereaderError(f"There is no run '{run}'. {suggest(run, params.runs)}")
+    if params.runs[run].agent not in params.learners:
+        raise TapereaderError(f"{run} trains nothing, so it has no settings to search.")
     if not params.markets[params.runs[run].market].has_prices:
         raise TapereaderError(f"Trials are scored by Sharpe ratio, and {run} has no prices.")
     try:
@@ -66,16 +68,16 @@ def _search(
     params: "Params", run: str, trials: int, seed: int, write: bool, executor: "Executor"
 ) -> None:
     from tapereader.params.study import load_params
-    from tapereader.stages import paths
-    from tapereader.stages.inputs import inputs_of
-    from tapereader.stages.loading import load_market
+    from tapereader.pipeline import paths
+    from tapereader.pipeline.inputs import inputs_of
+    from tapereader.pipeline.loading import load_market
     from tapereader.tuning import wording
     from tapereader.tuning.adopt import adopt
     from tapereader.tuning.logbook import Logbook, search_key
     from tapereader.tuning.search import changes, search, winner
 
     own = params.runs[run]
-    start, market = params.agents[own.agent], load_market(own.market, params.markets[own.market])
+    start, market = params.learners[own.agent], load_market(own.market, params.markets[own.market])
     logbook = Logbook(paths.trials(own.market), own.agent)
     key = search_key(market, start, seed, inputs_of("train", run, params).code)
     found = logbook.load(key)

@@ -1,7 +1,8 @@
 """Every strategy's decisions on one market, turned into its results."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -17,16 +18,7 @@ from tapereader.evaluation.results import Agent, Balancer, Disguise, Interval, S
 from tapereader.evaluation.verdict import LEVEL, compare, is_ruined
 from tapereader.market.market import Market
 from tapereader.market.simulate import Account, simulate
-
-
-class Entrant(NamedTuple):
-    """A trained agent and what it did in the test period."""
-
-    model: Model
-    decisions: np.ndarray
-    """Averaged over its seeds."""
-    seed_wealth: np.ndarray
-    """(seeds, test bars): each seed trading alone."""
+from tapereader.strategies.strategy import Entrant
 
 
 class Search(BaseModel):
@@ -38,13 +30,13 @@ class Search(BaseModel):
 
 def assess_trading(
     market: Market,
-    baselines: dict[str, np.ndarray],
+    baselines: dict[str, Entrant],
     entrants: dict[str, Entrant],
-    searches: dict[str, Search],
+    searches: Mapping[str, Search],
     earlier_trials: int = 0,
 ) -> Trading:
     """`baselines` holds each one's decisions, and must include the passive benchmark's."""
-    decisions = baselines | {name: entrant.decisions for name, entrant in entrants.items()}
+    decisions = {name: entrant.decisions for name, entrant in (baselines | entrants).items()}
     scores = _Scores(market, decisions)
     per_year, passive = scores.per_year, scores.passive
     best = max((name for name in baselines if name not in registry.HINDSIGHT), key=scores.rank)
@@ -64,8 +56,8 @@ def assess_trading(
     ):
         by_cost = (strategies[one].wealth_by_cost for one in (name, passive))
         agents[name] = Agent(
-            **_training(entrant.model),
-            **scores.over_seeds(entrant.seed_wealth),
+            **_training(entrant.settings, entrant.learning.history),  # type: ignore
+            **scores.over_seeds(entrant.learning.seed_wealth),  # type: ignore
             **scores.behaviour(name),
             traded=strategies[name],
             verdict=verdict,
@@ -97,18 +89,18 @@ def assess_trading(
 def assess_balancer(model: Model, episodes: np.ndarray) -> Balancer:
     """`episodes` holds CartPole returns, of shape (seeds, episodes)."""
     return Balancer(
-        **_training(model),
+        **_training(model.settings.model_dump(mode="json"), model.history),
         mean_return=seeds.spread(significant(episodes.mean(axis=1))),
         best_of_5=seeds.spread(episodes[:, :5].max(axis=1).astype(float)),
     )
 
 
-def _training(model: Model) -> dict[str, Any]:
+def _training(settings: Mapping[str, Any], history: Mapping[str, np.ndarray]) -> dict[str, Any]:
     history = {
         name: values if name == "step" else significant(values, 5)
-        for name, values in model.history.items()
+        for name, values in history.items()
     }
-    return {"settings": model.settings.model_dump(mode="json"), "history": history}
+    return {"settings": dict(settings), "history": history}
 
 
 class _Scores:
@@ -160,7 +152,7 @@ class _Scores:
         if tape.ended is None:
             return self.accounts[name].weights[-1]
         tape = tape._replace(ended=tape.ended & ~market.panel.listed[-1])
-        return simulate(self.decisions[name], tape, market.rules.cost).weights[-1]
+        return simulate(self.decisions[name], tape).weights[-1]
 
     def over_seeds(self, wealth: np.ndarray) -> dict[str, Any]:
         excess = (metrics.excess_returns(seed, self.cash) for seed in wealth)

@@ -10,8 +10,6 @@ import pandas as pd
 
 from tapereader.baselines import registry
 from tapereader.errors import TapereaderError
-from tapereader.evaluation.decisions import Weights, read_weights
-from tapereader.evaluation.lining_up import line_up, on_clock_of
 from tapereader.evaluation.metrics import STARTING_WEALTH, measure
 from tapereader.features.folds import backtest_folds
 from tapereader.market.market import Market
@@ -20,6 +18,8 @@ from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams
 from tapereader.params.sources import Spelling
 from tapereader.prices.findings import Findings, moment
+from tapereader.strategies.lining_up import line_up, on_clock_of
+from tapereader.strategies.weights_file import Weights, read_weights
 
 
 class Backtest(dict[str, float]):

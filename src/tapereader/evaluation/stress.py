@@ -20,7 +20,7 @@ def cost_grid(market: Market) -> np.ndarray:
 def growth_by_cost(decisions: np.ndarray, market: Market, costs: np.ndarray) -> np.ndarray:
     """Final wealth from the same decisions. Nothing is retrained for the other costs."""
     tape = market.tape.at(slice(market.test.start, None))
-    return np.array([simulate(decisions, tape, cost).wealth[-1] for cost in costs])
+    return np.array([simulate(decisions, tape._replace(cost=cost)).wealth[-1] for cost in costs])
 
 
 def break_even_cost(costs: np.ndarray, wealth: np.ndarray, rival: np.ndarray) -> float | None:

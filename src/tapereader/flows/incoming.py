@@ -4,10 +4,10 @@ from tapereader.errors import TapereaderError, about
 from tapereader.flows.processes import Say
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
+from tapereader.pipeline import paths, spans
+from tapereader.pipeline.inputs import inputs_of
 from tapereader.prices.sources import load_quotes, local_files
 from tapereader.records import keeping
-from tapereader.stages import paths, spans
-from tapereader.stages.inputs import inputs_of
 
 
 def fetch(params: Params, refresh: bool) -> None:

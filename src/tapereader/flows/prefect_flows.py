@@ -19,7 +19,7 @@ from prefect.states import Crashed
 from tapereader.errors import TapereaderError
 from tapereader.flows.update import UNFINISHED, Host, report_kill, update
 from tapereader.params.schedule import ScheduleParams
-from tapereader.stages import paths
+from tapereader.pipeline import paths
 
 T = TypeVar("T")
 MAX_ROWS = 2000

@@ -12,11 +12,11 @@ from tapereader.errors import TapereaderError
 from tapereader.flows.processes import Say
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.study import load_document, load_params
+from tapereader.pipeline import experiments, freshness, paths
 from tapereader.records import keeping
 from tapereader.signals import log
 from tapereader.signals.records import staleness
 from tapereader.signals.waiting import waiting
-from tapereader.stages import experiments, freshness, paths
 from tapereader.storage import read_json
 
 WEBHOOK_SECONDS = 10

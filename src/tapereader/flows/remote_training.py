@@ -12,8 +12,8 @@ from tapereader.flows.cluster import open_cluster
 from tapereader.flows.processes import Say
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.study import PARAMS_FILE, Params, load_document, load_params
-from tapereader.stages import paths
-from tapereader.stages.inputs import inputs_of
+from tapereader.pipeline import paths
+from tapereader.pipeline.inputs import inputs_of
 from tapereader.storage import write_bytes
 
 

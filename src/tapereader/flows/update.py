@@ -8,8 +8,8 @@ from tapereader.flows import incoming, pipeline, publishing
 from tapereader.flows.locks import STATE, study_lock
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.study import load_params
+from tapereader.pipeline import experiments, pipeline_format
 from tapereader.records import keeping
-from tapereader.stages import experiments, pipeline_format
 from tapereader.storage import write_text
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from distributed import get_worker
 
 from tapereader.errors import TapereaderError
 from tapereader.flows import processes
-from tapereader.stages.code import code_hash
+from tapereader.pipeline.code import code_hash
 
 
 class Training(NamedTuple):

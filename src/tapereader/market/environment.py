@@ -43,7 +43,6 @@ class MarketEnv(gym.Env):
                 f"A window of {shown.window} needs at least {shown.window + 2} bars, and there "
                 f"are {len(market.panel)}. Give more prices or a smaller `window`."
             )
-        self._cost = market.rules.cost
         windows = running_windows(market.channels, shown)
         self._observations = np.pad(windows, ((0, 0), (0, 0), (0, 1)))
         self._bar, self._wealth = self._last, 1.0

@@ -33,13 +33,13 @@ class Step:
     trade: Trade
 
 
-def step(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape, cost: Array) -> Step:
+def step(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Step:
     """From one close to the next: old holdings to the fill, the trade, new holdings onward.
 
     `keep` is true where no order is placed, or None if one always is.
     """
     at_fill, first_leg = drift(ops, held, bar.to_fill)
-    done = trade(ops, at_fill, target, keep, bar, cost)
+    done = trade(ops, at_fill, target, keep, bar)
     weights, second_leg = drift(ops, done.weights, bar.to_close, bar.cash, bar.borrow)
     return Step(weights, first_leg * done.remainder * second_leg, done)
 
@@ -57,15 +57,15 @@ def drift(
     return values / ops.where(growth > 0.0, growth, inf), ops.maximum(growth, 0.0)
 
 
-def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape, cost: Array) -> Trade:
+def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Trade:
     """Move from `held` toward `target`, as far as the bar allows."""
     if keep is True and bar.ended is None:
         return Trade(held, 1.0, 0.0)
     if bar.no_buy is None and keep is None:
-        remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, cost), 0.0)
+        remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, bar.cost), 0.0)
         return Trade(target, remainder, remainder * target - held)
     if bar.no_buy is None:
-        return _trade_around(ops, held, target, keep, cost)
+        return _trade_around(ops, held, target, keep, bar.cost)
     if bar.ended is not None:
         target = ops.where(bar.ended, 0.0, target)
 
@@ -73,7 +73,7 @@ def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape, cost: Ar
         locked = locked if keep is None else locked | keep
         if bar.ended is not None:
             locked = ops.where(bar.ended, False, locked)
-        return _trade_around(ops, held, target, locked, cost)
+        return _trade_around(ops, held, target, locked, bar.cost)
 
     locked = (bar.no_buy & (target >= held)) | (bar.no_sell & (target <= held))
     # Costs and locks shrink the other targets, which can turn a purchase into a barred sale.

@@ -76,4 +76,4 @@ class Market:
 
     def simulate(self, decisions: np.ndarray) -> Account:
         """The account of one row of target weights for each test bar."""
-        return simulate(decisions, self.tape.at(slice(self.test.start, None)), self.rules.cost)
+        return simulate(decisions, self.tape.at(slice(self.test.start, None)))

@@ -39,13 +39,13 @@ class PortfolioEnv(MarketEnv):
         target = target.clip(0, 1)
         target /= max(target.sum(), 1)
         moves = self.market.tape.at(self._bar)
-        done = ledger.step(NUMPY, self._held, target, None, moves, self._cost)
+        done = ledger.step(NUMPY, self._held, target, None, moves)
         self._held, growth = done.weights, done.growth
         if moves.ended is None:
             self._shown = self._held
         else:  # Showing the sale of a delisted asset would tell that it has no later bar.
             known = moves.as_known()
-            self._shown = ledger.step(NUMPY, self._shown, target, None, known, self._cost).weights
+            self._shown = ledger.step(NUMPY, self._shown, target, None, known).weights
         self._orders.append(target)
         self._bar += 1
         self._wealth *= growth.item()

@@ -28,17 +28,17 @@ class Account(NamedTuple):
     """How many assets' orders a halt or a price limit turned away."""
 
 
-def simulate(decisions: np.ndarray, tape: Tape, cost: float) -> Account:
+def simulate(decisions: np.ndarray, tape: Tape) -> Account:
     """Follow (bars, assets) target weights, where a row of NaN is no order.
 
     The tape starts at the first decision's bar. The last decision is not acted on.
     """
     tape = tape.at(slice(len(decisions)))
     targets, keep = _standing_orders(decisions, tape)
-    held = _holdings(targets, keep, tape, cost)
+    held = _holdings(targets, keep, tape)
     held_at_fill, first_leg = ledger.drift(NUMPY, held, tape.to_fill)
     keep = _spending_proceeds(held_at_fill, targets, keep)
-    step = ledger.step(NUMPY, held, targets, keep, tape, cost)
+    step = ledger.step(NUMPY, held, targets, keep, tape)
     wealth = np.cumprod(np.append(1.0, step.growth[:-1]))
     at_fill = wealth * first_leg[:, 0]
     trades = at_fill > 0
@@ -84,7 +84,7 @@ def _lapsed(wanted: np.ndarray, changes: np.ndarray, keep: np.ndarray, tape: Tap
     return (barred & ~keep & (np.abs(changes) < NEGLIGIBLE)).sum(axis=1)
 
 
-def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape, cost: float) -> np.ndarray:
+def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape) -> np.ndarray:
     """The weights at every close.
 
     Between trades they only drift, and a free trade ends at its target whatever came before. So
@@ -102,7 +102,7 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape, cost: float) ->
         bars = events[which]
         at_fill = ledger.drift(NUMPY, held, tape.to_fill[bars])[0]
         kept = _spending_proceeds(at_fill, targets[bars], keep[bars])
-        return ledger.trade(NUMPY, at_fill, targets[bars], kept, tape.at(bars), cost).weights
+        return ledger.trade(NUMPY, at_fill, targets[bars], kept, tape.at(bars)).weights
 
     def drifted(weights: np.ndarray, bars: np.ndarray) -> np.ndarray:
         growth = since_fill.at(bars)
@@ -138,4 +138,4 @@ def _growth_since_fill(tape: Tape, events: np.ndarray, latest: np.ndarray) -> Ta
         return np.exp(running - (running - logs)[events][latest])
 
     prices = compound(tape.to_fill * tape.to_close) / tape.to_fill[events][latest]
-    return Tape(None, prices, compound(tape.cash), compound(tape.borrow))
+    return Tape(None, prices, cash=compound(tape.cash), borrow=compound(tape.borrow))

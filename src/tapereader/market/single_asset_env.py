@@ -50,7 +50,7 @@ class SingleAssetEnv(MarketEnv):
             for held in moves.tolist()
         }
         # Plain floats: on single numbers, NumPy would take ten times as long.
-        columns = (repeat(None) if v is None else v[:, 0].tolist() for v in self.market.tape)
+        columns = (v[:, 0].tolist() if np.ndim(v) else repeat(v) for v in self.market.tape)
         self._tape = list(map(Tape, *columns))
         self._closes = self.market.panel.marks[:, 0].tolist() if reward == "one_share" else None
         self._held = self._position = 0.0
@@ -68,7 +68,7 @@ class SingleAssetEnv(MarketEnv):
         except (KeyError, TypeError):
             raise TapereaderError(f"The actions are 0, 1 and 2, not {action!r}.") from None
         keep = True if target == before else None
-        done = ledger.step(FLOATS, self._held, target, keep, self._tape[bar], self._cost)
+        done = ledger.step(FLOATS, self._held, target, keep, self._tape[bar])
         held, growth = done.weights, done.growth
         self._orders.append(nan if keep else target)
         self._held = held
@@ -88,7 +88,7 @@ class SingleAssetEnv(MarketEnv):
         moves = self._tape[bar]
         fill = close * moves.to_fill
         next_close = fill * moves.to_close
-        fees = self._cost * fill * abs(after - before)
+        fees = moves.cost * fill * abs(after - before)
         if after < 0 and moves.borrow:
             fees += next_close * (moves.borrow - 1)
         return before * (fill - close) + after * (next_close - fill) - fees

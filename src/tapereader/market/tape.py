@@ -26,6 +26,8 @@ class Tape(NamedTuple):
     """The fill price over close t."""
     to_close: Array
     """Close t+1 over the fill price."""
+    cost: Array = 0.0
+    """The share of each purchase and sale that is paid away. One number serves every bar."""
     cash: Array = None
     """Growth of cash."""
     borrow: Array = None
@@ -38,7 +40,8 @@ class Tape(NamedTuple):
     """Its exchange is shut, so an order waits. Under any other ban the order lapses."""
 
     def map(self, function: Callable[[Array], Array]) -> Self:
-        return type(self)(*(None if values is None else function(values) for values in self))
+        """Apply `function` to each field that has a row for each bar."""
+        return type(self)(*[function(own) if getattr(own, "ndim", 0) else own for own in self])
 
     def at(self, bars: Array) -> Self:
         return self.map(lambda values: values[bars])
@@ -65,6 +68,7 @@ def make_tape(panel: Panel, rules: Rules) -> Tape:
     return Tape(
         to_fill=_standing_still(np.nan_to_num(fill / panel.marks[:-1], nan=1.0), 1),
         to_close=_standing_still(np.nan_to_num(panel.marks[1:] / fill, nan=1.0), 1),
+        cost=rules.cost,
         cash=_standing_still((1 + rules.cash_rate) ** years, 1) if rules.cash_rate else None,
         borrow=_standing_still((1 + rules.borrow_rate) ** years, 1) if rules.borrow_rate else None,
         no_buy=_standing_still(no_buy[at_fill], True) if restricted else None,

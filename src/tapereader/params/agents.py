@@ -5,11 +5,12 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from tapereader.errors import suggest
-from tapereader.params.base import Settings
+from tapereader.params.base import StrategyParams
 
 
-class AgentParams(Settings):
+class AgentParams(StrategyParams):
     place = "an agent"
+    learns = True
 
     algorithm: str
     """The learning algorithm."""

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
 from pydantic import (
@@ -15,6 +16,7 @@ from pydantic import (
 )
 
 from tapereader.errors import TapereaderError, nearest, suggest
+from tapereader.plugins.references import as_reference
 
 T = TypeVar("T", bound="Settings")
 
@@ -25,11 +27,12 @@ class Settings(BaseModel):
     )
     place: ClassVar[str] = ""
     """Where in params.yaml these keys go, to tell a user who put one elsewhere."""
+    takes_any_key: ClassVar[bool] = False
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_strangers(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
+        if cls.takes_any_key or not isinstance(given, Mapping):
             return given
         faults = [
             f"unknown key '{key}'. {cls._hint(key)}" for key in given if key not in cls.model_fields
@@ -65,6 +68,23 @@ class Settings(BaseModel):
         given = self.model_fields_set & kind.model_fields.keys()
         values = {key: getattr(self, key) for key in kind.model_fields}
         return cast(T, kind.model_construct(given, **values))
+
+
+class StrategyParams(Settings):
+    """An entry of `agents`."""
+
+    learns: ClassVar[bool] = False
+    """Whether there is a model to train."""
+
+    @property
+    def plugins(self) -> list[str]:
+        """References to the code that it names."""
+        return []
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's files that it reads."""
+        return []
 
 
 def _places_of(key: object, base: type[Settings]) -> Iterator[str]:
@@ -131,3 +151,5 @@ def _name(text: str) -> str:
 Date = Annotated[str, BeforeValidator(_quoted), AfterValidator(_iso_date)]
 Span = Annotated[str, BeforeValidator(_span)]
 Name = Annotated[str, AfterValidator(_name)]
+Plugin = Annotated[str, BeforeValidator(as_reference)]
+"""A built-in's name, `file.py:object` or `package.module:object`. In Python, also the object."""

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from tapereader.params.base import Settings, Span
+from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.sources import SourceParams
 
 Fill = Literal["next_average", "next_open", "next_close", "close"]
@@ -56,6 +56,8 @@ class FeatureParams(Settings):
     """Also show the change in log volume."""
     extra: tuple[str, ...] = Field((), max_length=64)
     """Columns of your own file to show. Each value must have been known at its bar's close."""
+    functions: tuple[Plugin, ...] = Field((), max_length=64)
+    """Your own features, each as `file.py:function`: from the prices to a value for each bar."""
     kalman: float | None = Field(None, ge=1e-6, le=1e6)
     """Smooth prices with a causal Kalman filter: the ratio of true to observation variance."""
 

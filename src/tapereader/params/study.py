@@ -6,12 +6,13 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from tapereader.errors import TapereaderError, suggest
-from tapereader.params.agents import AgentParams, QParams, choose_settings
-from tapereader.params.base import Name, Settings
+from tapereader.params.agents import AgentParams, QParams
+from tapereader.params.base import Name, Settings, StrategyParams
 from tapereader.params.document import as_text, read_document, read_values
 from tapereader.params.idle import refusals
 from tapereader.params.markets import BaselineName, MarketParams
 from tapereader.params.schedule import ScheduleParams
+from tapereader.params.strategies import choose_strategy
 from tapereader.storage import write_text
 
 PARAMS_FILE = Path("params.yaml")
@@ -28,9 +29,14 @@ class Params(Settings):
     place = "the top level"
 
     markets: dict[Name, MarketParams] = Field(min_length=1)
-    agents: dict[Name, Annotated[SerializeAsAny[AgentParams], BeforeValidator(choose_settings)]]
+    agents: dict[Name, Annotated[SerializeAsAny[StrategyParams], BeforeValidator(choose_strategy)]]
     runs: dict[Name, RunParams]
     schedule: ScheduleParams = Field(default_factory=ScheduleParams)
+
+    @property
+    def learners(self) -> dict[str, AgentParams]:
+        """The entries of `agents` that have a model to train."""
+        return {name: own for name, own in self.agents.items() if isinstance(own, AgentParams)}
 
     def runs_on(self, market: str) -> dict[str, RunParams]:
         return {name: run for name, run in self.runs.items() if run.market == market}
@@ -80,7 +86,9 @@ class Params(Settings):
             return f"unknown market '{run.market}'. {suggest(run.market, self.markets)}"
         if run.agent not in self.agents:
             return f"unknown agent '{run.agent}'. {suggest(run.agent, self.agents)}"
-        market, agent = self.markets[run.market], self.agents[run.agent]
+        market, agent = self.markets[run.market], self.learners.get(run.agent)
+        if agent is None:
+            return None if market.has_prices else f"'{run.market}' has no prices to trade."
         if not market.has_prices and not isinstance(agent, QParams):
             return f"{agent.algorithm} trades portfolios; CartPole needs a Q agent such as dqn."
         if isinstance(agent, QParams) and market.has_prices == (agent.preset == "cartpole"):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import PARAMS_FILE, load_params, save_document
+from tapereader.pipeline import paths
 from tapereader.records import git, own_prices
 from tapereader.scaffold.study_params import TEMPLATES, Choices, study_params
-from tapereader.stages import paths
 from tapereader.storage import append_lines
 
 COPIES = {"dvc.yaml": "pipeline.yaml", "prefect.yaml": "deployments.yaml"}

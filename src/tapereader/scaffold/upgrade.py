@@ -13,14 +13,14 @@ from ruamel.yaml import YAML, YAMLError
 from tapereader.errors import TapereaderError
 from tapereader.params.idle import drop_idle
 from tapereader.params.study import PARAMS_FILE, Params, load_params
+from tapereader.pipeline import paths
+from tapereader.pipeline.lock import locked_stages, scored_markets
+from tapereader.pipeline.pipeline_format import FORMAT, PIPELINE, refuse_newer, study_format
 from tapereader.records import git, keeping, names, own_prices
 from tapereader.records.copies import set_aside
 from tapereader.records.places import RECORDS, STORE, files_under
 from tapereader.scaffold.folder import COPIES, IGNORED
 from tapereader.scaffold.study_params import TEMPLATES
-from tapereader.stages import paths
-from tapereader.stages.lock import locked_stages, scored_markets
-from tapereader.stages.pipeline_format import FORMAT, PIPELINE, refuse_newer, study_format
 from tapereader.storage import append_lines, write_bytes
 
 GITIGNORE = Path(".gitignore")

@@ -4,13 +4,13 @@ import datetime as dt
 
 import numpy as np
 
-from tapereader.evaluation.decisions import DECIMALS
 from tapereader.evaluation.results import Strategy, Trading
 from tapereader.params.markets import MarketParams
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
 from tapereader.signals.records import BASELINE, Forward, MarketSignals, Signal
 from tapereader.signals.timing import calendars, end_of_next_bar
+from tapereader.strategies.weights_file import DECIMALS
 
 LIVE_SOURCES = ("file", "yahoo", "tiingo")
 HALTED_AT_ONCE = 0.1

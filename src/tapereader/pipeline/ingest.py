@@ -4,8 +4,8 @@ import pandas as pd
 
 from tapereader.errors import about
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
 from tapereader.prices.sources import load_quotes
-from tapereader.stages import paths
 from tapereader.storage import replacing
 
 

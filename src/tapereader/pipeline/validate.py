@@ -6,9 +6,9 @@ from tapereader.errors import TapereaderError
 from tapereader.features.folds import MIN_TEST_BARS, bars_to_train
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
 from tapereader.prices.clean import clean
 from tapereader.prices.findings import PricesRefused, listing
-from tapereader.stages import paths
 from tapereader.storage import replacing, write_json
 
 

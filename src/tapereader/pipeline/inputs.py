@@ -11,10 +11,10 @@ from tapereader.errors import TapereaderError, suggest
 from tapereader.params.markets import Rules, SplitParams
 from tapereader.params.sources import SourceParams
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
+from tapereader.pipeline.code import code_hash
 from tapereader.prices.sources import local_files
 from tapereader.signals.log import entry_files
-from tapereader.stages import paths
-from tapereader.stages.code import code_hash
 
 STAGES = ("ingest", "validate", "features", "split", "train", "evaluate", "signals", "report")
 EVALUATES_WITH = ("arch", "gymnasium", "scikit-learn", "skfolio", "tensorflow")
@@ -70,7 +70,7 @@ def items_of(stage: str, params: Params) -> list[str]:
 def inputs_of(stage: str, item: str, params: Params) -> Inputs:
     if item not in items_of(stage, params):
         raise TapereaderError(f"{stage} has no '{item}'. {suggest(item, items_of(stage, params))}")
-    script, markets = [f"stages.{stage}"], params.markets
+    script, markets = [f"pipeline.{stage}"], params.markets
     match stage:
         case "ingest":
             market = markets[item]
@@ -91,14 +91,14 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
         case "split":
             settings = [
                 [name, market.features, market.part(Rules), market.part(SplitParams)]
-                + [params.agents[run.agent].algorithm for run in params.runs_on(name).values()]
+                + [params.learners[run.agent].algorithm for run in params.runs_on(name).values()]
                 for name, market in markets.items()
             ]
             settings.append([version("scikit-learn")])
             return Inputs(stage, code_hash(script), settings, [paths.CLEAN, paths.FEATURES])
         case "train":
             run = params.runs[item]
-            agent = params.agents[run.agent]
+            agent = params.learners[run.agent]
             code = code_hash([*script, f"agents.{agent.algorithm}"])
             settings = [agent, version("tensorflow")]
             return Inputs(f"train/{run.agent}", code, settings, [paths.training_set(run.market)])

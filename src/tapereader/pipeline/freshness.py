@@ -10,10 +10,10 @@ from typing import Any
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
+from tapereader.pipeline.inputs import encoded, inputs_of, items_of, summary
+from tapereader.pipeline.lock import locked_stages
 from tapereader.signals.records import Signals
-from tapereader.stages import paths
-from tapereader.stages.inputs import encoded, inputs_of, items_of, summary
-from tapereader.stages.lock import locked_stages
 
 _UPSTREAM = ("validate", "features", "split", "train", "ingest", "evaluate")
 """`ingest` comes late, since it would download a symbol that was just added to params."""

@@ -5,8 +5,8 @@ import numpy as np
 from tapereader.errors import about
 from tapereader.features.channels import compute_channels
 from tapereader.params.study import Params
-from tapereader.stages import paths
-from tapereader.stages.loading import load_panel
+from tapereader.pipeline import paths
+from tapereader.pipeline.loading import load_panel
 from tapereader.storage import replacing
 
 

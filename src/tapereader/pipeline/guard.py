@@ -8,8 +8,8 @@ from typing import Any
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import load_params
-from tapereader.stages import experiments, prepare, spans
-from tapereader.stages.inputs import Inputs, inputs_of
+from tapereader.pipeline import experiments, prepare, spans
+from tapereader.pipeline.inputs import Inputs, inputs_of
 from tapereader.storage import read_json
 
 
@@ -23,7 +23,7 @@ def run_stage(stage: str, item: str) -> None:
     before = _snapshot(inputs)
     prepared = read_json(inputs.path) if inputs.path.is_file() else {}
     _refuse_change(stage, before, before | prepared)
-    import_module(f"tapereader.stages.{stage}").run(params, item)
+    import_module(f"tapereader.pipeline.{stage}").run(params, item)
     _refuse_change(stage, before, _snapshot(inputs_of(stage, item, load_params())))
     if stage == "signals":
         spans.note(params)

@@ -3,12 +3,12 @@
 from tapereader.evaluation.results import Results, Trading
 from tapereader.params.markets import Rules
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
+from tapereader.pipeline.loading import load_panel
 from tapereader.signals.forward import score_log
 from tapereader.signals.log import entry_files, read_entry
 from tapereader.signals.positions import next_positions
 from tapereader.signals.records import Signals
-from tapereader.stages import paths
-from tapereader.stages.loading import load_panel
 from tapereader.storage import write_text
 
 

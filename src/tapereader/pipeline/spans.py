@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import Params
-from tapereader.stages import paths
+from tapereader.pipeline import paths
 from tapereader.storage import read_json, write_json
 
 if TYPE_CHECKING:

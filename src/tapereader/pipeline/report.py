@@ -6,11 +6,11 @@ from rich.console import Console
 
 from tapereader.evaluation.results import Results
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
 from tapereader.records import written
 from tapereader.report import answers, figures, page, records
 from tapereader.report.study import Study
 from tapereader.signals.records import Signals
-from tapereader.stages import paths
 from tapereader.storage import write_bytes, write_json, write_text
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
+from tapereader.pipeline.inputs import STAGES, encoded, inputs_of, items_of, summary
 from tapereader.records import keeping, names
-from tapereader.stages import paths
-from tapereader.stages.inputs import STAGES, encoded, inputs_of, items_of, summary
 
 
 def run(params: Params, item: str) -> None:

@@ -6,8 +6,8 @@ import pandas as pd
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
 from tapereader.params.markets import MarketParams, Rules
+from tapereader.pipeline import paths
 from tapereader.prices.panel import Panel
-from tapereader.stages import paths
 from tapereader.storage import read_json
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tapereader.errors import TapereaderError
-from tapereader.evaluation.decisions import read_weights, write_decisions
+from tapereader.strategies.weights_file import read_weights, write_decisions
 
 NAN = np.nan
 CLEAN = "timestamp,A,B\n2020-01-13,0.25,0.5\n2020-01-14,,\n2020-01-15,1,0\n"

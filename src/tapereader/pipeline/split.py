@@ -11,9 +11,9 @@ from tapereader.market.market import Market
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.study import Params
+from tapereader.pipeline import paths
+from tapereader.pipeline.loading import load_panel
 from tapereader.records import written
-from tapereader.stages import paths
-from tapereader.stages.loading import load_panel
 from tapereader.storage import write_json
 
 
@@ -26,7 +26,7 @@ def run(params: Params, item: str) -> None:
         with about(f"markets.{name}"):
             training_set = _split(name, market)
             for own in params.runs_on(name).values():
-                refuse_unsuited(params.agents[own.agent], training_set)
+                refuse_unsuited(params.learners[own.agent], training_set)
         # Leaving the file alone when prices were only rounded afresh spares a retraining.
         if not training_set.is_saved_at(paths.training_set(name)):
             training_set.save(paths.training_set(name))

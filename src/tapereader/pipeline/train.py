@@ -6,7 +6,7 @@ from rich.progress import Progress
 
 from tapereader.agents.training_set import TrainingSet
 from tapereader.params.study import Params
-from tapereader.stages import paths
+from tapereader.pipeline import paths
 
 
 def run(params: Params, item: str) -> None:
@@ -15,7 +15,7 @@ def run(params: Params, item: str) -> None:
     from tapereader.agents.training import train
 
     own = params.runs[item]
-    settings, has_prices = params.agents[own.agent], params.markets[own.market].has_prices
+    settings, has_prices = params.learners[own.agent], params.markets[own.market].has_prices
     prices = TrainingSet.load(paths.training_set(own.market)) if has_prices else None
     with Progress() as progress:
         bar = progress.add_task(f"{item}, {settings.seeds} seeds", total=1)

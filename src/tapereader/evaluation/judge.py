@@ -1,0 +1,39 @@
+"""Every strategy on one market, from its decisions to its verdict."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tapereader.baselines import registry
+from tapereader.errors import about
+from tapereader.evaluation.assess import Search, assess_trading
+from tapereader.evaluation.results import Trading
+from tapereader.market.market import Market
+from tapereader.params.markets import MarketParams
+from tapereader.strategies.kinds import Baseline
+from tapereader.strategies.strategy import Strategy
+
+
+class Judgement(NamedTuple):
+    scores: Trading
+    decisions: dict[str, np.ndarray]
+    """Of the strategies and the baselines, by name."""
+
+
+def judge(
+    market: Market,
+    settings: MarketParams,
+    strategies: Mapping[str, Strategy],
+    searches: Mapping[str, Search] = {},
+) -> Judgement:
+    """Each of `strategies` gets a verdict. The market's own baselines are what they are set by."""
+    chosen = registry.suited_to(market) if settings.baselines is None else settings.baselines
+    names = dict.fromkeys([registry.passive(market), *chosen])
+    baselines = {name: Baseline(name).enter(market) for name in names}
+    entrants = {}
+    for name, strategy in strategies.items():
+        with about(name):
+            entrants[name] = strategy.enter(market)
+    scores = assess_trading(market, baselines, entrants, searches, settings.earlier_trials)
+    return Judgement(scores, {name: one.decisions for name, one in (baselines | entrants).items()})

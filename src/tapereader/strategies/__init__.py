@@ -1,0 +1,1 @@
+"""Baselines, agents, rules and tables of weights, as one kind of thing."""
