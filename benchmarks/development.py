@@ -12,7 +12,7 @@ from tapereader.agents.decide import decide
 from tapereader.agents.training import train
 from tapereader.agents.training_set import TrainingSet
 from tapereader.baselines import registry
-from tapereader.params.agents import ALGORITHMS, QParams, choose_settings
+from tapereader.params.agents import ALGORITHMS, choose_settings, load_algorithm
 from tapereader.prices.panel import Panel
 from tests.markets import market_of
 
@@ -49,9 +49,9 @@ def compare(panels):
         name: {"passive": registry.passive(market), "baselines": _baselines(market), "agents": {}}
         for name, market in markets.items()
     }
-    for algorithm, kind in ALGORITHMS.items():
+    for algorithm in ALGORITHMS:
         for name, market in markets.items():
-            if (kind is QParams) == (len(market.panel.symbols) == 1):
+            if load_algorithm(algorithm).Settings.single_asset == (len(market.panel.symbols) == 1):
                 scores[name]["agents"][algorithm] = _agent(algorithm, market)
     return {"markets": scores}
 

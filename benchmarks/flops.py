@@ -1,11 +1,17 @@
 """Count the arithmetic of matrix products in the graph that training compiled."""
 
-from tapereader.agents.training import learner_for, seed_groups
+from tapereader.agents.building import algorithm_for
+from tapereader.agents.loop.checkpoints import seed_groups
+from tapereader.agents.loop.seed_group import compiled_loop
+from tapereader.agents.networks.base import Spaces
+from tapereader.cartpole.dynamics import SPACES
+from tapereader.params.markets import FeatureParams
 
 
-def flops_per_step(settings):
+def flops_per_step(settings, assets):
     """For one seed, acting included. `train` must have run with these settings."""
-    (function,) = learner_for(settings).run_steps._list_all_concrete_functions()
+    spaces = Spaces(FeatureParams().window, channels=1) if assets else SPACES
+    (function,) = compiled_loop(algorithm_for(settings, spaces))._list_all_concrete_functions()
     (loop,) = filter(_is_loop, function.graph.get_operations())
     # Within a step, the only loop that holds products is PPO's, over its epochs.
     flops = graph_flops(loop._body_graph, trips=getattr(settings, "epochs", 1))

@@ -4,11 +4,12 @@ from typing import get_args
 
 import numpy as np
 
-from tapereader.agents import cartpole
+from tapereader.agents.algorithms.q_params import QParams
 from tapereader.agents.decide import decide
 from tapereader.agents.training import train
 from tapereader.agents.training_set import TrainingSet
-from tapereader.params.agents import ALGORITHMS, QParams, choose_settings
+from tapereader.cartpole import scoring, training
+from tapereader.params.agents import ALGORITHMS, choose_settings, load_algorithm
 from tests.markets import best_planted_weights, market_of, panel_of, planted_closes
 
 SERIES = (101, 102)
@@ -17,16 +18,17 @@ HIGH_COST = 0.02
 
 
 def measure():
+    q_agents = [name for name in ALGORITHMS if load_algorithm(name).Settings.single_asset]
     return {
         "planted": {algorithm: _planted(algorithm) for algorithm in ALGORITHMS},
-        "cartpole": {name: _cartpole(name) for name in ALGORITHMS if ALGORITHMS[name] is QParams},
+        "cartpole": {name: _cartpole(name) for name in q_agents},
     }
 
 
 def _planted(algorithm):
     """The median seed's share of the best policy's log growth, and its turnover at a high cost."""
     settings = choose_settings({"algorithm": algorithm} | {"tilt": {"bound": 1}}.get(algorithm, {}))
-    assets = 1 if isinstance(settings, QParams) else 4
+    assets = 1 if settings.single_asset else 4
 
     def accounts(closes, cost):
         market = market_of(panel_of(closes), cost=cost, fill="close")
@@ -51,6 +53,6 @@ def _cartpole(algorithm):
     returns = {}
     for policy in get_args(QParams.model_fields["exploration"].annotation):
         given = {"algorithm": algorithm, "preset": "cartpole", "exploration": policy}
-        scores = cartpole.score(train(choose_settings(given), None))
+        scores = scoring.score(training.train(choose_settings(given)))
         returns[policy] = float(np.median(scores.mean(axis=1)))
     return returns

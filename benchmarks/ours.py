@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from functools import partial
 
 from benchmarks import inputs
 
@@ -13,19 +14,18 @@ SHORTEST_ROUND = 1.5
 
 def training(agent, assets):
     """Whole `train` calls on simulated daily prices, or on CartPole if there are no `assets`."""
-    train, settings = _trainer(agent)
+    train, settings = _trainer(agent, assets)
     from benchmarks.flops import flops_per_step
 
-    prices = _training_set(assets) if assets else None
     updates_per_step, counted = getattr(settings, "epochs", 1), {}
 
     def run_round():
         calls, start = 0, time.perf_counter()
         while time.perf_counter() - start < SHORTEST_ROUND:
-            train(settings, prices)
+            train()
             calls += 1
         if not counted:
-            counted["flops_per_update"] = flops_per_step(settings) / updates_per_step
+            counted["flops_per_update"] = flops_per_step(settings, assets) / updates_per_step
         return counted | {"work": calls * settings.seeds * settings.steps * updates_per_step}
 
     return run_round
@@ -35,10 +35,10 @@ def cartpole(agent, episodes):
     from tapereader.commands.stage import spare_the_collector
 
     spare_the_collector()  # as the `train` stage does
-    train, settings = _trainer(agent)
-    from tapereader.agents.cartpole import score
+    train, _ = _trainer(agent, assets=0)
+    from tapereader.cartpole.scoring import score
 
-    return lambda: {"returns": score(train(settings, None), episodes).mean(axis=1).tolist()}
+    return lambda: {"returns": score(train(), episodes).mean(axis=1).tolist()}
 
 
 def train_stage(study, run):
@@ -68,12 +68,16 @@ def environment(window):
     return inputs.random_play(gymnasium.make(name, prices=closes, window=window))
 
 
-def _trainer(agent):
+def _trainer(agent, assets):
     sys.modules.setdefault("keras", None)  # as the `train` stage does
     from tapereader.agents.training import train
+    from tapereader.cartpole import training as cartpole
     from tapereader.params.agents import choose_settings
 
-    return train, choose_settings(agent)
+    settings = choose_settings(agent)
+    if assets:
+        return partial(train, settings, _training_set(assets)), settings
+    return partial(cartpole.train, settings), settings
 
 
 def _training_set(assets):

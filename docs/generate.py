@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from tapereader.agents.algorithms.q_params import CARTPOLE_PRESET
 from tapereader.params import agents, markets, schedule, sources
 
 ROOT = Path(__file__).parents[1]
@@ -22,7 +23,7 @@ A setting that cannot apply is refused too, unless it is at its default: `interv
 `dvc exp run -S markets.amd.cost=0.001` changes a key that is in the file. For one left at
 its default, write `-S ++markets.amd.fill=close`.
 
-`make docs` writes this page from `src/tapereader/params/`.
+`make docs` writes this page from the settings classes.
 """
 SECTIONS = {
     "A market: prices": sources.SourceParams,
@@ -50,7 +51,7 @@ def params_page():
         ]
         parts.append(f"## {title}\n\n{_table(['Key', 'Default', 'Meaning'], rows)}\n")
     parts.append(f"## An agent\n\n{_table(['Key', 'Default', 'Meaning'], _agent_rows())}\n")
-    preset = ", ".join(f"`{k}: {json.dumps(v)}`" for k, v in agents.CARTPOLE_PRESET.items())
+    preset = ", ".join(f"`{k}: {json.dumps(v)}`" for k, v in CARTPOLE_PRESET.items())
     return "\n".join([*parts, f"`preset: cartpole` changes the defaults to {preset}.\n"])
 
 
@@ -73,8 +74,8 @@ def with_results(readme, metrics):
 
 def _agent_rows():
     owners = {}
-    for algorithm, kind in agents.ALGORITHMS.items():
-        for name, field in kind.model_fields.items():
+    for algorithm in agents.ALGORITHMS:
+        for name, field in agents.load_algorithm(algorithm).Settings.model_fields.items():
             owners.setdefault(name, {})[algorithm] = field
     for name, fields in owners.items():
         by_default = {}
@@ -89,7 +90,7 @@ def _agent_rows():
 
 
 def _family(algorithm):
-    return "Q agents" if agents.ALGORITHMS[algorithm] is agents.QParams else algorithm
+    return "Q agents" if agents.load_algorithm(algorithm).Settings.single_asset else algorithm
 
 
 def _default(field):

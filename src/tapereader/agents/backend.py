@@ -1,27 +1,30 @@
 """The operations that networks need, so that one definition trains in TensorFlow and decides in
-NumPy.
+NumPy. Code that runs on both takes a `Backend` called `xp`: `NP` from here, or `runtime.TF`.
 
 Agents' arrays have the seeds on axis 0, and the assets, actions or features on axis 1, along which
-`total`, `largest` and `join` work. The many rows of a batch come last, to fill vector instructions.
+`total`, `largest`, `join` and `unstack` work. The rows of a batch come last, which is fastest.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import TypeAlias
 
 import numpy as np
 
-from tapereader.market import ops
-from tapereader.market.ops import Array
+from tapereader.market.ops import Ops
 
-Weights = dict[str, Array]
-"""A network's parameters. Each has the seeds on its first axis."""
+Array: TypeAlias = np.ndarray
+"""In training it is a tensor, with the same shape, indexing and operators. TensorFlow ships no
+types, so NumPy's stands for both."""
+Parameters: TypeAlias = dict[str, Array]
+"""What an agent has learnt, by name. Each array has the seeds on its first axis."""
 
 
 @dataclass(frozen=True, slots=True)
-class Backend(ops.Ops):
+class Backend(Ops):
     affine: Callable[[Array, Array, Array], Array]
-    """`kernel @ x + bias`."""
+    """`affine(kernel, x, bias)` is `kernel @ x + bias`, for x of shape (seeds, inputs, rows)."""
     relu: Callable[[Array], Array]
     exp: Callable[[Array], Array]
     tanh: Callable[[Array], Array]
@@ -29,19 +32,38 @@ class Backend(ops.Ops):
     cos: Callable[[Array], Array]
     rsqrt: Callable[[Array], Array]
     largest: Callable[[Array], Array]
+    """The maximum, keeping its axis. No gradient flows through it."""
     reshape: Callable[[Array, Sequence[int]], Array]
-    once: Callable[[Array], Array]
-    """The same values, computed once however often they are used."""
+    transpose: Callable[[Array, Sequence[int]], Array]
     join: Callable[[Sequence[Array]], Array]
     unstack: Callable[[Array], Sequence[Array]]
+    recur: Callable[[Callable[[Array, Array], Array], Array, Array], Array]
+    """`recur(step, state, sequence)` is the last of `state = step(state, sequence[:, :, t])`, for
+    a sequence of shape (seeds, features, steps, rows). It compiles as a loop."""
+    once: Callable[[Array], Array]
+    """The same values, computed once however often they are used."""
+    for_each_seed: Callable[[Array, Array], Array]
+    """Inputs that all seeds share, repeated to match a parameter. In training none are shared."""
+
+    def sigmoid(self, values: Array) -> Array:
+        return (1 + self.tanh(values / 2)) / 2
 
     def softmax(self, logits: Array) -> Array:
         odds = self.exp(logits - self.largest(logits))
         return odds / self.total(odds)
 
 
-NUMPY = Backend(
-    **asdict(replace(ops.NUMPY, total=partial(np.add.reduce, axis=1, keepdims=True))),
+def _for_each_seed(values: Array, parameter: Array) -> Array:
+    values = values.astype(np.result_type(values, parameter), copy=False)
+    return np.broadcast_to(values, (len(parameter), *values.shape[1:]))
+
+
+NP = Backend(
+    total=partial(np.add.reduce, axis=1, keepdims=True),
+    where=np.where,
+    maximum=np.maximum,
+    log=np.log,
+    cost_passes=4,
     affine=lambda kernel, x, bias: kernel @ x + bias,
     relu=lambda values: np.maximum(values, 0),
     exp=np.exp,
@@ -51,7 +73,10 @@ NUMPY = Backend(
     rsqrt=lambda values: 1 / np.sqrt(values),
     largest=partial(np.maximum.reduce, axis=1, keepdims=True),
     reshape=np.reshape,
-    once=lambda values: values,
+    transpose=np.transpose,
     join=partial(np.concatenate, axis=1),
     unstack=partial(np.unstack, axis=1),
+    recur=lambda step, state, sequence: reduce(step, np.unstack(sequence, axis=2), state),
+    once=lambda values: values,
+    for_each_seed=_for_each_seed,
 )

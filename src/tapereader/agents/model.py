@@ -8,19 +8,20 @@ from zipfile import BadZipFile
 import numpy as np
 
 from tapereader.archive import read_archive, write_archive
-from tapereader.errors import TapereaderError
+from tapereader.errors import TapereaderError, about
 from tapereader.features.folds import Fold
-from tapereader.params.agents import AgentParams, choose_settings
+from tapereader.params.agents import AgentParams, load_algorithm
 from tapereader.params.markets import FeatureParams
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 kept the volatility among the weights."""
 
 
 @dataclass(frozen=True)
 class Model:
     settings: AgentParams
     symbols: tuple[str, ...]
-    """Those listed before the last fold's test. Empty for CartPole, as are `folds`."""
+    """Those listed before the last fold's test. Empty without prices, as are `folds`."""
     features: FeatureParams
     folds: tuple[Fold, ...]
     weights: dict[str, np.ndarray]
@@ -28,23 +29,26 @@ class Model:
     history: dict[str, np.ndarray]
     """Each of shape (folds, seeds, iterations), measured after every training iteration.
 
-    `step`: updates so far. `validation`: the greedy policy's log growth on the validation bars,
-    or its mean return on CartPole. `train_reward`: mean reward per step while exploring, or mean
-    episode return on CartPole. `chosen`: 1 at the checkpoint that was kept. Q agents on prices
-    add `q_predicted` and `q_realised`, mean discounted log growth on the validation bars.
+    `step`: updates so far. `validation`: the greedy policy's log growth on the validation bars.
+    `train_reward`: mean reward per step while exploring. Without prices, both are mean returns of
+    episodes. `chosen`: 1 at the checkpoint that was kept. Q agents on prices add `q_predicted` and
+    `q_realised`, mean discounted log growth on the validation bars.
     """
+    volatility: tuple[float, ...] = ()
+    """Of one bar's return in each fold's training period: the unit of rewards."""
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path | str) -> None:
         header = {
             "format": FORMAT,
             "settings": self.settings.model_dump(),
             "symbols": self.symbols,
             "features": self.features.model_dump(),
             "folds": [fold.to_json() for fold in self.folds],
+            "volatility": self.volatility,
         }
         groups = {"weights": self.weights, "history": self.history}
         arrays = {f"{group}.{k}": v for group, named in groups.items() for k, v in named.items()}
-        write_archive(path, header, arrays)
+        write_archive(Path(path), header, arrays)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -58,11 +62,19 @@ class Model:
         def group(prefix: str) -> dict[str, np.ndarray]:
             return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
 
+        weights, folds = group("weights."), tuple(map(Fold.from_json, header["folds"]))
+        if header["format"] == 1:
+            header["volatility"] = weights.pop("volatility")[: len(folds), 0].tolist()
+        with about(str(path)):
+            settings = load_algorithm(header["settings"]["algorithm"]).Settings.parse(
+                header["settings"]
+            )
         return cls(
-            choose_settings(header["settings"]),
+            settings,
             tuple(header["symbols"]),
             FeatureParams(**header["features"]),
-            tuple(map(Fold.from_json, header["folds"])),
-            group("weights."),
+            folds,
+            weights,
             group("history."),
+            tuple(header["volatility"]),
         )

@@ -1,61 +1,32 @@
-"""TensorFlow, set up for many small networks. Import it from here."""
+"""TensorFlow as `tf`, and its `Backend` as `TF`. Import them from here.
 
-import os
-from contextlib import suppress
+TensorFlow takes seconds to import, so that happens when either is first used. Reading params and
+deciding with a model import an algorithm's file, and never use them.
+"""
 
-# Each core becomes a device with one thread of its own, and trains its own groups of seeds. A pool
-# that they shared would split sums by its size, and so round differently on other machines.
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")
-# Handing only matrix products to the CPU library is a third faster than its fused small sums.
-# An unknown flag is fatal, which is why pyproject.toml holds TensorFlow to one minor version.
-os.environ["XLA_FLAGS"] = (
-    "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512 "
-    f"--xla_cpu_experimental_ynn_fusion_type=individual_dot {os.environ.get('XLA_FLAGS', '')}"
-)
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # parallel runs share a card
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+from typing import Any, cast
 
-import tensorflow as tf
-
-from tapereader.agents import xla_hints
 from tapereader.agents.backend import Backend
 
-tf.get_logger().setLevel("ERROR")  # each new shape of market is traced anew, and that is no fault
 
-__all__ = ["DEVICES", "TF", "tf"]
+class _OnFirstUse:
+    def __init__(self, name: str) -> None:
+        self._name = name
 
-TF = Backend(
-    affine=xla_hints.affine,
-    total=lambda values: tf.reduce_sum(values, axis=1, keepdims=True),
-    where=tf.where,
-    maximum=tf.maximum,
-    log=tf.math.log,
-    cost_passes=2,
-    relu=tf.nn.relu,
-    exp=tf.exp,
-    tanh=tf.tanh,
-    sin=tf.sin,
-    cos=tf.cos,
-    rsqrt=tf.math.rsqrt,
-    largest=lambda values: tf.stop_gradient(tf.reduce_max(values, axis=1, keepdims=True)),
-    reshape=tf.reshape,
-    once=xla_hints.once,
-    join=lambda parts: tf.concat(parts, axis=1),
-    unstack=lambda values: tf.unstack(values, axis=1),
-)
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_") and attribute != "__version__":
+            raise AttributeError(attribute)  # Tools that inspect a module's names ask for these.
+        from tapereader.agents.loop import tensorflow_setup
+
+        return getattr(getattr(tensorflow_setup, self._name), attribute)
 
 
-def _devices() -> list[str]:
+tf: Any = _OnFirstUse("tf")
+TF = cast(Backend, _OnFirstUse("TF"))
+
+
+def devices() -> list[str]:
     """The GPUs that TensorFlow can see, or else one device for each core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    [processor] = tf.config.list_physical_devices("CPU")
-    with suppress(RuntimeError):  # The caller has already started TensorFlow, as it saw fit.
-        each = [tf.config.LogicalDeviceConfiguration()] * (cores or 1)
-        tf.config.set_logical_device_configuration(processor, each)
-    found = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    return [device.name for device in found]
+    from tapereader.agents.loop import tensorflow_setup
 
-
-DEVICES = _devices()
+    return tensorflow_setup.DEVICES

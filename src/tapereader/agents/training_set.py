@@ -12,7 +12,6 @@ from tapereader.errors import TapereaderError
 from tapereader.features.folds import Fold
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.market import Market
-from tapereader.market.ops import Array
 from tapereader.market.tape import Tape, make_tape
 from tapereader.params.markets import FeatureParams, Rules
 
@@ -49,9 +48,7 @@ class TrainingSet:
     def known_to(self, fold: Fold) -> Self:
         """With the fold's future blanked out, not cut off, so that all folds compile as one."""
 
-        def blank(values: Array, start: int, filler: float) -> Array:
-            if values is None:
-                return None
+        def blank(values: np.ndarray, start: int, filler: float) -> np.ndarray:
             values = values.copy()
             values[start:] = filler
             return values
@@ -66,7 +63,7 @@ class TrainingSet:
 
     def _until(self, bars: int) -> Self:
         """Without the assets and the bans on trading that only later bars would show to exist."""
-        seen: Array = self.listed[:bars].any(axis=0)
+        seen = np.asarray(self.listed[:bars].any(axis=0))
         by_asset = ("to_fill", "to_close", "no_buy", "no_sell")
         fields = {k: v[:, seen] for k in by_asset if (v := getattr(self.tape, k)) is not None}
         if not any(fields[k][: bars - 1].any() for k in ("no_buy", "no_sell") if k in fields):
@@ -79,8 +76,18 @@ class TrainingSet:
             tape=self.tape._replace(**fields),
         )
 
-    def windows(self, scaler: Scaler) -> np.ndarray:
-        return scaled_windows(self.channels, self.features, scaler, range(len(self.channels)))
+    @property
+    def log_closes(self) -> np.ndarray:
+        return self.channels[:, :, 0]
+
+    def windows(self, scaler: Scaler, bars: range | None = None) -> np.ndarray:
+        bars = range(len(self.channels)) if bars is None else bars
+        return scaled_windows(self.channels, self.features, scaler, bars)
+
+    @staticmethod
+    def rewarded(bars: range) -> range:
+        """The bars whose decisions are paid, from fill to fill, by prices inside `bars`."""
+        return bars[:-2]
 
     def fill_to_fill(self) -> np.ndarray:
         """Each asset's growth from bar t's fill to the next: what a decision at t is paid."""
@@ -88,7 +95,7 @@ class TrainingSet:
 
     def volatility(self, fold: Fold) -> float:
         """Of one bar's log return over the fold's training part: the unit of rewards."""
-        bars = slice(fold.train.start, rewarded(fold.train).stop)
+        bars = slice(fold.train.start, self.rewarded(fold.train).stop)
         returns = np.log(self.fill_to_fill()[bars][self.listed[bars]])
         return max(float(returns.std()), 1e-6) if returns.size else 1.0
 
@@ -145,8 +152,3 @@ class TrainingSet:
         }
         tape = {name: values for name, values in self.tape._asdict().items() if values is not None}
         return header, {"channels": self.channels, "listed": self.listed, **tape}
-
-
-def rewarded(bars: range) -> range:
-    """The bars whose decisions are paid, from fill to fill, by prices inside `bars`."""
-    return bars[:-2]

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
@@ -56,6 +56,11 @@ class Settings(BaseModel):
         return f"Did you mean '{near}'? {elsewhere}" if near else elsewhere
 
     @classmethod
+    def variants(cls) -> Sequence[type["Settings"]]:
+        """The subclasses in which to look for a key that was put in the wrong place."""
+        return cls.__subclasses__()
+
+    @classmethod
     def parse(cls, given: Any) -> Self:
         """Check `given`, and raise one error that lists every fault."""
         try:
@@ -88,7 +93,7 @@ class StrategyParams(Settings):
 
 
 def _places_of(key: object, base: type[Settings]) -> Iterator[str]:
-    for kind in base.__subclasses__():
+    for kind in base.variants():
         if "place" in vars(kind) and key in kind.model_fields:
             yield kind.place
         else:

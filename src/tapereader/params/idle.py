@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tapereader.errors import TapereaderError
-from tapereader.params.agents import NoiseParams, PPOParams, QParams, TiltParams, choose_settings
+from tapereader.params.agents import AgentParams, choose_settings
 from tapereader.params.base import Settings
 from tapereader.params.document import as_text, read_document, remove_key, reread
 from tapereader.params.markets import MarketParams, Rules, SplitParams
@@ -26,7 +26,6 @@ _SOURCES_THAT_READ = {
     "interval": ("yahoo", "tiingo", "simulated"),
     "simulation": ("simulated",),
 }
-_FOR_TRADING = ("actions", "reward", "online_steps", "replay", "sparsity")
 
 
 def refuse_idle(settings: Settings, assets: int | None = None) -> None:
@@ -89,21 +88,8 @@ def _idle(settings: Settings, assets: int | None) -> Iterator[tuple[str, str]]:
             yield "borrow_rate", "does nothing with `shorts: false`"
     if isinstance(settings, SplitParams) and settings.refit == "never" and settings.folds == 1:
         yield "history", "does nothing without `refit` or `folds`"
-    if isinstance(settings, QParams):
-        for key, way in {"epsilon": "epsilon_greedy", "temperature": "boltzmann"}.items():
-            if settings.exploration != way:
-                yield key, f"does nothing without `exploration: {way}`"
-        if settings.preset == "cartpole":
-            yield from ((key, "does nothing on CartPole") for key in _FOR_TRADING)
-    if isinstance(settings, PPOParams):
-        for key, objective in {"clip": "clipped", "target_kl": "adaptive_kl"}.items():
-            if settings.objective != objective:
-                yield key, f"does nothing without `objective: {objective}`"
-    if isinstance(settings, NoiseParams) and not settings.noise_sigma:
-        for key in ("noise_theta", "noise_dt"):
-            yield key, "does nothing with `noise_sigma: 0`"
-    if isinstance(settings, TiltParams) and settings.bound == 1:
-        yield "anchor", "does nothing with `bound: 1`"
+    if isinstance(settings, AgentParams):
+        yield from settings.idle()
     if isinstance(settings, ScheduleParams) and not settings.retries:
         yield "retry_seconds", "does nothing with `retries: 0`"
 
@@ -125,10 +111,9 @@ def _refused(settings: Settings, assets: int | None) -> dict[str, str]:
 
 def _harmless(settings: Settings) -> dict[str, Any]:
     """What an idle key may be set to: its default, but a portfolio's `shorts` is false."""
-    kind = type(settings)
-    if isinstance(settings, QParams):
-        return kind.parse({"algorithm": "", "preset": settings.preset}).model_dump(mode="json")
-    defaults = kind.model_construct().model_dump(mode="json")
+    if isinstance(settings, AgentParams):
+        return settings.model_copy(update=settings.defaults()).model_dump(mode="json")
+    defaults = type(settings).model_construct().model_dump(mode="json")
     return (
         defaults if getattr(settings, "source", "") == "cartpole" else defaults | {"shorts": False}
     )

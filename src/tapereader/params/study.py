@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from tapereader.errors import TapereaderError, suggest
-from tapereader.params.agents import AgentParams, QParams
+from tapereader.params.agents import AgentParams
 from tapereader.params.base import Name, Settings, StrategyParams
 from tapereader.params.document import as_text, read_document, read_values
 from tapereader.params.idle import refusals
@@ -89,12 +89,11 @@ class Params(Settings):
         market, agent = self.markets[run.market], self.learners.get(run.agent)
         if agent is None:
             return None if market.has_prices else f"'{run.market}' has no prices to trade."
-        if not market.has_prices and not isinstance(agent, QParams):
-            return f"{agent.algorithm} trades portfolios; CartPole needs a Q agent such as dqn."
-        if isinstance(agent, QParams) and market.has_prices == (agent.preset == "cartpole"):
-            having = "without" if market.has_prices else "with"
-            return f"'{run.market}' needs an agent {having} `preset: cartpole`."
-        if len(market.symbols) > 1 and isinstance(agent, QParams):
+        if agent.needs_prices and not market.has_prices:
+            return f"'{run.market}' needs an agent with `preset: cartpole`: a Q agent such as dqn."
+        if market.has_prices and not agent.needs_prices:
+            return f"'{run.market}' needs an agent without `preset: cartpole`."
+        if agent.single_asset and len(market.symbols) > 1:
             return f"{agent.algorithm} trades one asset, and '{run.market}' has several."
         return None
 

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from tapereader.agents import cartpole
 from tapereader.agents.model import Model
+from tapereader.cartpole import scoring as cartpole
 from tapereader.evaluation.assess import assess_balancer
 from tapereader.evaluation.judge import judge
 from tapereader.evaluation.results import CartPole, Results

@@ -99,7 +99,8 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
         case "train":
             run = params.runs[item]
             agent = params.learners[run.agent]
-            code = code_hash([*script, f"agents.{agent.algorithm}"])
+            modules = [one.removeprefix("tapereader.").partition(":")[0] for one in agent.plugins]
+            code = code_hash([*script, *modules])
             settings = [agent, version("tensorflow")]
             return Inputs(f"train/{run.agent}", code, settings, [paths.training_set(run.market)])
         case "evaluate":
@@ -108,7 +109,7 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
             places = paths.clean, paths.findings, paths.channels, paths.folds, paths.models
             upstream = [place(item) for place in places]
             trials = sorted(paths.trials(item).rglob("[!.]*.json"))
-            code = code_hash(script, ["baselines"])
+            code = code_hash(script, ["baselines", "agents"])
             return Inputs(f"evaluate/{item}", code, settings, upstream, trials)
         case "signals":
             log = [file for name in markets for file in entry_files(paths.forward_log(name))]

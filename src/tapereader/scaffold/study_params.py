@@ -9,7 +9,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from tapereader.errors import TapereaderError, suggest
-from tapereader.params.agents import ALGORITHMS, QParams
+from tapereader.params.agents import ALGORITHMS, load_algorithm
 from tapereader.params.markets import MarketParams
 from tapereader.params.sources import SourceParams
 from tapereader.params.study import load_document
@@ -77,7 +77,7 @@ def _trade_own_market(document: Any, choices: Choices, folder: Path) -> None:
     name, is_single = "portfolio", len(market["symbols"]) == 1
     if is_single:
         name = re.sub(r"[^a-z0-9]+", "_", market["symbols"][0].lower()).strip("_")[:40] or "asset"
-    suited = [agent for agent, kind in ALGORITHMS.items() if issubclass(kind, QParams) == is_single]
+    suited = [one for one in ALGORITHMS if load_algorithm(one).Settings.single_asset == is_single]
     runs = {
         f"{name}-{agent}": CommentedMap(market=name, agent=agent)
         for agent in choices.agents or suited

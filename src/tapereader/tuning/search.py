@@ -73,7 +73,7 @@ def propose(start: AgentParams, earlier: Sequence[Trial], seed: int) -> list[Age
 
     batch = [] if earlier else [start]
     while len(batch) < BATCH:
-        tried = {*batch, *(trial.settings for trial in earlier)}
+        tried = [*batch, *(trial.settings for trial in earlier)]
         offers = (ask() for _ in range(MAX_REPEATS))
         batch.append(next((offer for offer in offers if offer not in tried), None) or ask())
     return batch

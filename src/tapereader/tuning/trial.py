@@ -1,11 +1,11 @@
 """One trial: train with some settings, then trade the validation bars as if they were the test."""
 
-import logging
 import math
 from dataclasses import replace
 from typing import NamedTuple
 
 from tapereader.agents.decide import decide
+from tapereader.agents.training import train
 from tapereader.agents.training_set import TrainingSet
 from tapereader.errors import TapereaderError
 from tapereader.evaluation import metrics
@@ -44,10 +44,6 @@ def rehearsal(market: Market) -> Market:
 
 def run_trial(market: Market, settings: AgentParams) -> Score:
     """Score `settings` on a `rehearsal`. It touches no file, so it can run on any worker."""
-    from tapereader.agents.training import train  # TensorFlow, which a finished search never needs
-
-    # It warns of compiling again and again, which is what new settings need.
-    logging.getLogger("tensorflow").setLevel(logging.ERROR)
     try:
         decisions = decide(train(settings, TrainingSet.of(market)), market)
     except TapereaderError as error:

@@ -1,0 +1,1 @@
+"""One file for each algorithm. `ALGORITHMS` in params/agents.py names them."""

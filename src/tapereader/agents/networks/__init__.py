@@ -1,0 +1,1 @@
+"""One file for each network. `NETWORKS` in params/agents.py names them."""

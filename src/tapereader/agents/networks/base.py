@@ -1,0 +1,90 @@
+"""What a network is, and the dense layer that most are made of. See docs/networks.md."""
+
+import inspect
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+from tapereader.agents.backend import Array, Backend, Parameters
+from tapereader.agents.networks.parameters import Declared, Parameter, lecun_normal
+from tapereader.params.agents import AgentParams, load_network
+from tapereader.params.markets import FeatureParams
+
+if TYPE_CHECKING:
+    from tapereader.features.windows import Scaler
+
+SMALL = 0.1
+"""The gain of output layers and residual branches, so that training starts from indifference."""
+
+
+class Spaces(NamedTuple):
+    """The sizes of what an agent sees of one asset, and of what it may do."""
+
+    bars: int
+    channels: int
+    actions: int = 3
+    """For an agent that chooses among a few: on prices, short, flat and long."""
+
+    @classmethod
+    def of(cls, features: FeatureParams, scaler: "Scaler") -> "Spaces":
+        return cls(features.window, len(scaler.mean) // features.window)
+
+
+class Network(ABC):
+    """From one asset's window to a few numbers. Each row of a batch is a window of its own.
+
+    A subclass's annotated attribute takes the value of the agent's setting of that name, if any.
+    """
+
+    def __init__(self, spaces: Spaces, widths: tuple[int, ...], outputs: int) -> None:
+        self.bars, self.channels = spaces.bars, spaces.channels
+        self.inputs, self.outputs = spaces.channels * spaces.bars, outputs
+        self.widths = widths
+        """A Q agent's `hidden`, or a portfolio agent's `width`, once and again for each block."""
+
+    @abstractmethod
+    def parameters(self) -> Declared:
+        """What one seed learns."""
+
+    @abstractmethod
+    def __call__(self, xp: Backend, parameters: Parameters, x: Array) -> Array:
+        """From (seeds, inputs, rows) to (seeds, outputs, rows).
+
+        The inputs are the first channel's bars, oldest first, then the next channel's.
+        """
+
+    @property
+    def activations(self) -> int:
+        """About how many numbers training holds for each row."""
+        return self.inputs + sum(one.shape[0] for one in self.parameters().values() if one.decay)
+
+    def run(self, xp: Backend, parameters: Parameters, x: Array) -> Array:
+        """As a call, but `x` may have one entry on axis 0 that all seeds share."""
+        return self(xp, parameters, xp.for_each_seed(x, next(iter(parameters.values()))))
+
+
+def make_network(
+    settings: AgentParams, spaces: Spaces, widths: tuple[int, ...], outputs: int
+) -> Network:
+    """The network that `settings` name."""
+    kind, given = load_network(settings.network), dict(settings)
+    network = kind(spaces, widths, outputs)
+    for name in options_of(kind) & given.keys():
+        setattr(network, name, given[name])
+    return network
+
+
+def options_of(kind: type[Network]) -> set[str]:
+    """The names of the settings that it would take."""
+    return {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
+
+
+def dense_layer(
+    name: str, inputs: int, outputs: int, gain: float = 1.0, lasso: bool = False
+) -> Declared:
+    """The parameters of `dense`. With `lasso`, the setting `sparsity` can drop its inputs."""
+    kernel = Parameter((outputs, inputs), lecun_normal(gain), True, (1,) if lasso else None)
+    return {f"{name}.kernel": kernel, f"{name}.bias": Parameter((outputs, 1))}
+
+
+def dense(xp: Backend, parameters: Parameters, name: str, x: Array) -> Array:
+    return xp.affine(parameters[f"{name}.kernel"], x, parameters[f"{name}.bias"])
