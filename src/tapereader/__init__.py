@@ -6,7 +6,10 @@ from typing import Any
 import gymnasium
 
 _HOMES = {
-    "backtest": "tapereader.evaluation.backtest",
+    "backtest": "tapereader.api.backtest",
+    "compare": "tapereader.api.compare",
+    "train": "tapereader.api.agent",
+    "load_agent": "tapereader.api.agent",
     "read_prices": "tapereader.prices.api",
 }
 __all__ = list(_HOMES)

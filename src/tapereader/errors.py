@@ -23,7 +23,9 @@ def about(subject: str) -> Iterator[None]:
     try:
         yield
     except TapereaderError as error:
-        raise TapereaderError(f"{subject}: {error}") from None
+        if str(error).startswith((f"{subject}: ", f"{subject} failed")):
+            raise
+        raise TapereaderError(f"{subject}: {error}") from error.__cause__
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""`tapereader backtest`: score a baseline, or anyone's weights."""
+"""`tapereader backtest`: score a baseline, a rule or anyone's weights."""
 
 import json
 import sys
@@ -18,7 +18,9 @@ _COUNTS = ("lapsed_orders",)
 def backtest(
     source: dict[str, Any],
     prices: PriceFile,
-    strategy: Annotated[str | None, Option(help="A baseline, such as ucrp or ridge.")] = None,
+    strategy: Annotated[
+        str | None, Option(help="A baseline, such as ucrp or ridge, or your own rules.py:function.")
+    ] = None,
     weights: Annotated[
         Path | None, Option(help="A file of target weights: timestamp, then a column a symbol.")
     ] = None,
@@ -42,11 +44,11 @@ def backtest(
     accept_leak: AcceptLeak = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
-    """Score a baseline over a price file, or your own weights from their first row.
+    """Score a baseline over a price file, or your own rule or weights from their first order.
 
     --start dates the first decision, and earlier bars serve as history.
     """
-    from tapereader.evaluation.backtest import backtest as score
+    from tapereader.api.backtest import backtest as score
 
     result = score(
         prices,
@@ -60,11 +62,13 @@ def backtest(
     if as_json:
         print(json.dumps(result, indent=2))
         return
-    print(f"{result.summary}\n\n{'':14}{strategy or 'weights':>18}{result.benchmark_name:>18}")
-    for name, value in result.items():
+    print(f"{result.summary}\n\n{'':14}{result.name:>18}{result.benchmark_name:>18}")
+    for name, benchmark in result.benchmark.items():
+        value = result[name]
         if name in _COUNTS and not value:
             continue
-        print(f"{name:14}{_shown(name, value):>18}{_shown(name, result.benchmark[name]):>18}")
+        print(f"{name:14}{_shown(name, value):>18}{_shown(name, benchmark):>18}")
+    print(f"{'verdict':14}{result.verdict.replace('_', ' '):>18}")
 
 
 def _shown(name: str, value: float) -> str:

@@ -14,7 +14,15 @@ from tapereader.evaluation.bootstrap import MIN_STEPS, resample_differences
 from tapereader.evaluation.curves import Curves, significant, since_previous
 from tapereader.evaluation.deflated import deflated_sharpe
 from tapereader.evaluation.metrics import STARTING_WEALTH, rounded
-from tapereader.evaluation.results import Agent, Balancer, Disguise, Interval, Strategy, Trading
+from tapereader.evaluation.results import (
+    Agent,
+    Balancer,
+    Disguise,
+    Interval,
+    Judged,
+    Performance,
+    Trading,
+)
 from tapereader.evaluation.verdict import LEVEL, compare, is_ruined
 from tapereader.market.market import Market
 from tapereader.market.simulate import Account, simulate
@@ -35,11 +43,10 @@ def assess_trading(
     searches: Mapping[str, Search],
     earlier_trials: int = 0,
 ) -> Trading:
-    """`baselines` holds each one's decisions, and must include the passive benchmark's."""
-    decisions = {name: entrant.decisions for name, entrant in (baselines | entrants).items()}
-    scores = _Scores(market, decisions)
+    """`entrants` get verdicts. `baselines` must include the passive benchmark."""
+    scores = _Scores(market, baselines | entrants)
     per_year, passive = scores.per_year, scores.passive
-    best = max((name for name in baselines if name not in registry.HINDSIGHT), key=scores.rank)
+    best = max((name for name in baselines if not baselines[name].hindsight), key=scores.rank)
     excess = np.array([scores.excess[name] for name in entrants])
     verdicts = compare(excess, scores.excess[passive], per_year)
     against_classic = compare(excess, scores.excess[best], per_year)
@@ -49,25 +56,32 @@ def assess_trading(
     trials = earlier_trials + sum(map(len, tried))
     per_bar = [(ratios / np.sqrt(per_year)).tolist() for ratios in tried]
 
-    strategies = {n: scores.strategy(n, n in entrants or n in (passive, best)) for n in decisions}
-    agents = {}
+    strategies = {
+        n: scores.strategy(n, n in entrants or n in (passive, best)) for n in scores.entrants
+    }
+    agents: dict[str, Agent | Judged] = {}
     for (name, entrant), verdict, classic in zip(
         entrants.items(), verdicts, against_classic, strict=True
     ):
         by_cost = (strategies[one].wealth_by_cost for one in (name, passive))
-        agents[name] = Agent(
-            **_training(entrant.settings, entrant.learning.history),  # type: ignore
-            **scores.over_seeds(entrant.learning.seed_wealth),  # type: ignore
+        agents[name] = Judged(
             **scores.behaviour(name),
+            settings=dict(entrant.settings),
             traded=strategies[name],
             verdict=verdict,
             against_classic=classic,
             deflated_sharpe=rounded(deflated_sharpe(scores.excess[name], trials, per_bar)),
-            overfitting_probability=(
-                searches[name].overfitting_probability if name in searches else None
-            ),
             break_even_cost=stress.break_even_cost(scores.costs, *by_cost),
+            unchecked=entrant.unchecked,
         )
+        if entrant.learning:
+            search = searches.get(name)
+            agents[name] = Agent(
+                **dict(agents[name]),
+                **scores.over_seeds(entrant.learning.seed_wealth),
+                history=shortened(entrant.learning.history),
+                overfitting_probability=search.overfitting_probability if search else None,
+            )
     curves = scores.curves
     fold_starts = np.array([fold.test_start for fold in market.folds]) - market.test.start
     return Trading(
@@ -89,25 +103,23 @@ def assess_trading(
 def assess_balancer(model: Model, episodes: np.ndarray) -> Balancer:
     """`episodes` holds CartPole returns, of shape (seeds, episodes)."""
     return Balancer(
-        **_training(model.settings.model_dump(mode="json"), model.history),
+        settings=model.settings.model_dump(mode="json"),
+        history=shortened(model.history),
         mean_return=seeds.spread(significant(episodes.mean(axis=1))),
         best_of_5=seeds.spread(episodes[:, :5].max(axis=1).astype(float)),
     )
 
 
-def _training(settings: Mapping[str, Any], history: Mapping[str, np.ndarray]) -> dict[str, Any]:
-    history = {
-        name: values if name == "step" else significant(values, 5)
-        for name, values in history.items()
-    }
-    return {"settings": dict(settings), "history": history}
+def shortened(history: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: own if name == "step" else significant(own, 5) for name, own in history.items()}
 
 
 class _Scores:
     """Every strategy's account, and the figures that come from one account at a time."""
 
-    def __init__(self, market: Market, decisions: dict[str, np.ndarray]) -> None:
-        self.market, self.decisions = market, decisions
+    def __init__(self, market: Market, entrants: dict[str, Entrant]) -> None:
+        self.market, self.entrants = market, entrants
+        self.decisions = decisions = {name: one.decisions for name, one in entrants.items()}
         self.per_year = market.panel.bars_per_year
         self.passive = registry.passive(market)
         self.curves = Curves(market)
@@ -130,11 +142,11 @@ class _Scores:
     def measure(self, account: Account) -> dict[str, float]:
         return metrics.measure(account, self.market, self.accounts[self.passive])
 
-    def strategy(self, name: str, stressed: bool) -> Strategy:
+    def strategy(self, name: str, stressed: bool) -> Performance:
         account, decisions, points = self.accounts[name], self.decisions[name], self.curves.points
         costs = self.costs if stressed else np.empty(0)
         by_cost = stress.growth_by_cost(decisions, self.market, costs)
-        return Strategy(
+        return Performance(
             metrics=self.measure(account),
             sharpe_interval=self.sharpe_intervals.get(name),
             wealth=significant(STARTING_WEALTH * account.wealth[points]),
@@ -142,7 +154,7 @@ class _Scores:
             wealth_by_cost=np.array([metrics.money(growth) for growth in by_cost]),
             last_decision=None if np.isnan(decisions[-1]).all() else decisions[-1],
             holdings=significant(self.last_holdings(name), 9),
-            hindsight=name in registry.HINDSIGHT,
+            hindsight=self.entrants[name].hindsight,
         )
 
     def last_holdings(self, name: str) -> np.ndarray:

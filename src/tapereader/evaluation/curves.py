@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from tapereader.evaluation.metrics import LARGEST_WEALTH
-from tapereader.evaluation.results import Trades, Weights
+from tapereader.evaluation.results import Holdings, Trades
 from tapereader.market.market import Market
 from tapereader.market.simulate import Account
 
@@ -67,14 +67,14 @@ class Curves:
             sizes=sizes[bars],
         )
 
-    def weights(self, account: Account) -> Weights:
+    def weights(self, account: Account) -> Holdings:
         points = evenly_spaced(len(account.weights), MAX_WEIGHT_POINTS)
         means = (
             since_previous(np.add, account.weights, points) / np.diff(points, prepend=-1)[:, None]
         )
         ranked = np.argsort(-np.abs(means).sum(axis=0).round(9), kind="stable")
         shown, rest = np.sort(ranked[:MAX_ASSETS]), ranked[MAX_ASSETS:]
-        return Weights(
+        return Holdings(
             times=self.times(points),
             assets={self.market.panel.symbols[asset]: means[:, asset].round(3) for asset in shown},
             others=means[:, rest].sum(axis=1).round(3) if len(rest) else None,

@@ -27,13 +27,19 @@ def judge(
     strategies: Mapping[str, Strategy],
     searches: Mapping[str, Search] = {},
 ) -> Judgement:
-    """Each of `strategies` gets a verdict. The market's own baselines are what they are set by."""
-    chosen = registry.suited_to(market) if settings.baselines is None else settings.baselines
-    names = dict.fromkeys([registry.passive(market), *chosen])
-    baselines = {name: Baseline(name).enter(market) for name in names}
+    """Each of `strategies` gets a verdict. The market's own baselines are scored beside them.
+
+    One that has hindsight joins the baselines. One that has a baseline's name takes its place.
+    """
     entrants = {}
     for name, strategy in strategies.items():
         with about(name):
             entrants[name] = strategy.enter(market)
+    passive = registry.passive(market)
+    chosen = registry.suited_to(market) if settings.baselines is None else settings.baselines
+    names = dict.fromkeys([passive, *(name for name in chosen if name not in entrants)])
+    baselines = {name: Baseline(name).enter(market) for name in names}
+    baselines |= {name: one for name, one in entrants.items() if one.hindsight}
+    entrants = {name: one for name, one in entrants.items() if not one.hindsight}
     scores = assess_trading(market, baselines, entrants, searches, settings.earlier_trials)
-    return Judgement(scores, {name: one.decisions for name, one in (baselines | entrants).items()})
+    return Judgement(scores, {name: one.decisions for name, one in (entrants | baselines).items()})

@@ -59,8 +59,8 @@ class Spread(Record):
         return float(np.median(self.values))
 
 
-class Strategy(Record):
-    """A baseline, or an agent's seeds averaged. Curves have a value for each of `Trading.times`."""
+class Performance(Record):
+    """Of any strategy. Curves have a value for each of `Trading.times`."""
 
     metrics: dict[str, float]
     sharpe_interval: Interval | None
@@ -89,7 +89,7 @@ class Trades(Record):
     """As shares of wealth; sales are negative."""
 
 
-class Weights(Record):
+class Holdings(Record):
     """Mean weights since the previous point, for the assets held most."""
 
     times: list[str]
@@ -103,24 +103,34 @@ class Training(Record):
     """As `Model.history`: each of shape (folds, seeds, iterations)."""
 
 
-class Agent(Training):
-    traded: Strategy
+class Judged(Record):
+    """A strategy that has a verdict."""
+
+    settings: dict[str, Any]
+    traded: Performance
     verdict: Comparison
     """Against the passive benchmark."""
     against_classic: Comparison
     deflated_sharpe: float
-    overfitting_probability: float | None
-    seed_wealth: Spread
-    seed_sharpe: Spread
-    band: Numbers
-    """(3, points): the lowest, median and highest seed's wealth."""
     break_even_cost: float | None
     """Where its final wealth falls to the benchmark's. None if above all of `Trading.costs`."""
     delayed: dict[str, float]
     """Its metrics when each order is placed one bar late."""
     disguise: Disguise | None
     trades: Trades
-    weights: Weights
+    weights: Holdings
+    unchecked: bool = False
+    """Nothing shows that its decisions were made without later prices."""
+
+
+class Agent(Judged, Training):
+    """One that was trained."""
+
+    overfitting_probability: float | None
+    seed_wealth: Spread
+    seed_sharpe: Spread
+    band: Numbers
+    """(3, points): the lowest, median and highest seed's wealth."""
 
 
 class Finding(BaseModel):
@@ -148,11 +158,16 @@ class Trading(Record):
     best_classic: str
     """The baseline without hindsight that had the highest Sharpe ratio."""
     trials: int
-    baselines: dict[str, Strategy]
-    agents: dict[str, Agent]
+    baselines: dict[str, Performance]
+    agents: dict[str, Agent | Judged]
+    """The entries of `agents` in params.yaml, whether they learn or not."""
 
     @property
-    def strategies(self) -> dict[str, Strategy]:
+    def learners(self) -> dict[str, Agent]:
+        return {name: one for name, one in self.agents.items() if isinstance(one, Agent)}
+
+    @property
+    def strategies(self) -> dict[str, Performance]:
         return {name: agent.traded for name, agent in self.agents.items()} | self.baselines
 
 
@@ -166,6 +181,10 @@ class Balancer(Training):
 class CartPole(Record):
     kind: Literal["cartpole"] = "cartpole"
     agents: dict[str, Balancer]
+
+    @property
+    def learners(self) -> dict[str, Balancer]:
+        return self.agents
 
 
 class Results(Record):

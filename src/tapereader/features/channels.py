@@ -3,6 +3,7 @@
 import numpy as np
 
 from tapereader.errors import TapereaderError, suggest
+from tapereader.features.functions import own_feature
 from tapereader.features.kalman import kalman_filter
 from tapereader.params.markets import FeatureParams
 from tapereader.prices.panel import Panel, carry_forward
@@ -22,6 +23,7 @@ def compute_channels(panel: Panel, features: FeatureParams) -> np.ndarray:
     if features.kalman:
         prices = [kalman_filter(levels, features.kalman) for levels in prices]
     others = [_volume_change(panel)] if features.volume else []
+    others += [own_feature(function, panel) for function in features.functions]
     others += [_own_column(panel, name) for name in features.extra]
     return np.stack([log_price("close"), *prices, *others], axis=-1)
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
@@ -58,10 +59,8 @@ class Settings(BaseModel):
     @classmethod
     def parse(cls, given: Any) -> Self:
         """Check `given`, and raise one error that lists every fault."""
-        try:
+        with explained():
             return cls.model_validate(given)
-        except ValidationError as error:
-            raise TapereaderError("\n".join(map(_explain, error.errors()))) from None
 
     def part(self, kind: type[T]) -> T:
         """Only the settings that the base class `kind` declares."""
@@ -85,6 +84,15 @@ class StrategyParams(Settings):
     def files(self) -> list[Path]:
         """The user's files that it reads."""
         return []
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn the block's refusal of some settings into one error that lists every fault."""
+    try:
+        yield
+    except ValidationError as error:
+        raise TapereaderError("\n".join(map(_explain, error.errors()))) from None
 
 
 def _places_of(key: object, base: type[Settings]) -> Iterator[str]:

@@ -2,10 +2,11 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.sources import SourceParams
+from tapereader.plugins.references import Reference
 
 Fill = Literal["next_average", "next_open", "next_close", "close"]
 Price = Literal["average", "open", "high", "low", "close"]
@@ -60,6 +61,13 @@ class FeatureParams(Settings):
     """Your own features, each as `file.py:function`: from the prices to a value for each bar."""
     kalman: float | None = Field(None, ge=1e-6, le=1e6)
     """Smooth prices with a causal Kalman filter: the ratio of true to observation variance."""
+
+    @field_validator("functions")
+    @classmethod
+    def _are_well_formed(cls, functions: tuple[str, ...]) -> tuple[str, ...]:
+        for function in functions:
+            Reference.parse(function)
+        return functions
 
 
 class SplitParams(Settings):

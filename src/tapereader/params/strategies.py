@@ -2,15 +2,23 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import ConfigDict, field_validator
+from pydantic import ConfigDict, PlainSerializer, field_validator
+from pydantic_core import to_jsonable_python
 
+from tapereader.errors import TapereaderError
 from tapereader.params.agents import choose_settings
 from tapereader.params.base import Plugin, StrategyParams
 from tapereader.params.places import Zone
+from tapereader.plugins.fingerprint import files_named
 from tapereader.plugins.references import Reference, is_reference
 from tapereader.storage import typed_path
+
+
+def _as_json(argument: Any) -> Any:
+    """A Python caller may pass any object, and the report names its type."""
+    return to_jsonable_python(argument, fallback=lambda other: type(other).__name__)
 
 
 class RuleParams(StrategyParams):
@@ -21,6 +29,8 @@ class RuleParams(StrategyParams):
     rule: Plugin
     """A baseline's name, or your own `file.py:function`. Other keys are its arguments."""
 
+    __pydantic_extra__: dict[str, Annotated[Any, PlainSerializer(_as_json)]]
+
     @property
     def arguments(self) -> dict[str, Any]:
         return dict(self.model_extra or {})
@@ -28,6 +38,10 @@ class RuleParams(StrategyParams):
     @property
     def plugins(self) -> list[str]:
         return [self.rule] if is_reference(self.rule) else []
+
+    @property
+    def files(self) -> list[Path]:
+        return files_named(self.arguments.values())
 
     @field_validator("rule")
     @classmethod
@@ -66,4 +80,4 @@ def choose_strategy(given: Any) -> StrategyParams:
         return RuleParams.model_validate(given)
     if "weights" in given:
         return WeightsParams.model_validate(given)
-    raise ValueError("one of the keys 'algorithm', 'rule' and 'weights' is required.")
+    raise TapereaderError("one of the keys 'algorithm', 'rule' and 'weights' is required.")

@@ -68,8 +68,8 @@ class Params(Settings):
         faults = [f"{where}: {fault}" for where, own in tables.items() for fault in refusals(own)]
         faults += [
             f"agents.{name}: that name belongs to a baseline. Choose another."
-            for name in self.agents
-            if name.lower() in get_args(BaselineName)
+            for name, own in self.agents.items()
+            if name.lower() in get_args(BaselineName) and own.model_dump() != {"rule": name}
         ]
         first_run: dict[RunParams, str] = {}
         for name, run in self.runs.items():

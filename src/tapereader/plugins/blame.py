@@ -13,6 +13,7 @@ LOADED_FILES: set[str] = set()
 """Those that a reference named. They are the user's even if they are installed."""
 
 MOST_LINES = 6
+PACKAGE = Path(__file__).parents[1]
 
 
 @contextmanager
@@ -35,7 +36,11 @@ def _is_users(frame: traceback.FrameSummary) -> bool:
         return True
     if frame.filename.startswith("<frozen") or frame.filename.endswith((".pyx", ".pxi")):
         return False
-    file = Path(frame.filename)
-    libraries = [sysconfig.get_path("stdlib"), str(Path(__file__).parents[1])]
+    return not is_installed(Path(frame.filename))
+
+
+def is_installed(file: Path) -> bool:
+    """Whether it is Python's, ours or a library's."""
+    libraries = [sysconfig.get_path("stdlib"), str(PACKAGE)]
     libraries += [entry for entry in sys.path if entry.endswith("-packages")]
-    return not any(map(file.is_relative_to, libraries))
+    return any(map(file.is_relative_to, libraries))

@@ -14,7 +14,7 @@ from typing import Any
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.plugins.blame import LOADED_FILES, own_lines
-from tapereader.plugins.references import GIVEN, Reference
+from tapereader.plugins.references import GIVEN, Reference, label
 
 _LOCK = RLock()
 
@@ -35,7 +35,7 @@ def is_built_in(reference: Reference) -> bool:
     return (reference.module or "").partition(".")[0] == "tapereader"
 
 
-def search_folders(reference: Reference) -> list[Path]:
+def _search_folders(reference: Reference) -> list[Path]:
     """Where the plug-in's own imports are looked for, after the installed packages."""
     beside = [reference.file.resolve().parent] if reference.file else []
     return list(dict.fromkeys([*beside, Path.cwd().resolve()]))
@@ -44,11 +44,11 @@ def search_folders(reference: Reference) -> list[Path]:
 @contextmanager
 def running(text: str) -> Iterator[None]:
     """Call a plug-in inside this. It may import its neighbours, and errors show its own lines."""
-    with _LOCK, own_lines(text):
+    with _LOCK, own_lines(label(text)):
         if text in GIVEN:
             yield
             return
-        _NEIGHBOURS.look_in(search_folders(Reference.parse(text)))
+        _NEIGHBOURS.look_in(_search_folders(Reference.parse(text)))
         # Python trusts its bytecode for an edit made within the second that keeps the file's size.
         before, was_off, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
         try:
@@ -102,10 +102,14 @@ class _Neighbours:
 _NEIGHBOURS = _Neighbours()
 
 
-def _from_file(path: Path) -> ModuleType:
+def refuse_missing(path: Path) -> None:
     if not path.is_file():
         near = suggest(path.name, (file.name for file in sorted(path.parent.glob("*.py"))))
         raise TapereaderError(f"There is no file {path}. {near}")
+
+
+def _from_file(path: Path) -> ModuleType:
+    refuse_missing(path)
     path = path.resolve()
     # A name of its own, so that a file called signal.py or features.py displaces no module.
     name = f"{path.stem.replace('.', '_')}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"

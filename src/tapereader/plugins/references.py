@@ -34,6 +34,11 @@ def is_reference(text: str) -> bool:
     return ":" in text
 
 
+def label(text: str) -> str:
+    """For messages. A function that was given in Python goes by its own name."""
+    return Reference.parse(text).name if text in GIVEN else text
+
+
 def resolve(name: str, built_in: Mapping[str, str], kind: str) -> str:
     """The reference that `name` is, or stands for in a table of built-ins."""
     if is_reference(name):

@@ -57,6 +57,7 @@ def inspect_prices(
     raw: bool = False,
     extra: Sequence[str] = (),
     history: bool = False,
+    price_limit: float | None = None,
     **settings: Any,
 ) -> tuple[pd.DataFrame, Findings]:
     """As `read_prices`, with what was repaired or looks odd.
@@ -65,17 +66,26 @@ def inspect_prices(
     """
     source = _source(str(path), settings)
     quotes = read_quotes(source, local_files(source, Path()), extra)
-    return _with_history(quotes, source) if history else clean(quotes, source, raw=raw)
+    return (
+        _with_history(quotes, source)
+        if history
+        else clean(quotes, source, raw=raw, price_limit=price_limit)
+    )
 
 
-def to_bars(
+def to_bars(frame: pd.DataFrame | pd.Series, **settings: Any) -> pd.DataFrame:
+    return inspect_frame(frame, **settings)[0]
+
+
+def inspect_frame(
     frame: pd.DataFrame | pd.Series,
     *,
     adjusted: bool | None = None,
     extra: Sequence[str] = (),
     history: bool = False,
+    price_limit: float | None = None,
     **settings: Any,
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, Findings]:
     """Checked bars from a data frame in any layout that a file may have. See `inspect_prices`.
 
     A frame from `read_prices` carries what was settled about it, which need not be said again.
@@ -90,11 +100,13 @@ def to_bars(
     quotes = frame_quotes(frame, source, extra)
     accept = (*source.accept, *_of_symbols(real, quotes["symbol"].array.categories))
     source = source.model_copy(update={"accept": accept})
-    bars = (_with_history(quotes, source) if history else clean(quotes, source))[0]
+    bars, findings = (
+        _with_history(quotes, source) if history else clean(quotes, source, price_limit=price_limit)
+    )
     # Weights may still be stamped as the file was, before its bars got their dates.
     for leads in ("wall_leads", "utc_leads"):
         bars.attrs[CLOCK][leads] += tuple(frame.attrs.get(CLOCK, {}).get(leads, ()))
-    return bars
+    return bars, findings
 
 
 def _of_symbols(moves: list[Move], symbols: pd.Index) -> list[Move]:

@@ -1,6 +1,7 @@
 """The answer for each market, as the page, the Markdown summary and the terminal give it."""
 
 import re
+from io import StringIO
 from typing import NamedTuple
 
 from rich import box
@@ -77,6 +78,13 @@ def print_answers(study: Study, console: Console) -> None:
             table.add_row(*(Text(_plain(c), TERMINAL_STYLES.get(c.outcome, "")) for c in row))
         console.print(Text.assemble("\n", (f"{answer.title}: ", "bold"), answer.sentence), table)
     console.print(Text("\n".join(["", *wording.study_answer(study)]), "bold"))
+
+
+def plain_text(study: Study) -> str:
+    console = Console(file=StringIO(), width=100, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        print_answers(study, console)
+    return captured.get().strip()
 
 
 def _plain(cell: Cell) -> str:

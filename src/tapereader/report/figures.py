@@ -19,6 +19,7 @@ MAX_PANELS = 12
 LINE_STYLES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 STYLE = {
     "font.size": 8.5,
+    "text.parse_math": False,
     "text.color": INK,
     "axes.edgecolor": PALE,
     "axes.spines.top": False,
@@ -75,7 +76,8 @@ def _wealth(markets: list[Scored[Trading]]) -> Figure | None:
     figure.legend(
         [lines[name] for name in names], list(names), loc="lower center", ncols=legend_columns
     )
-    title = "Wealth in the test period, from 10,000 and after costs. Bands span the seeds."
+    title = "Wealth in the test period, from 10,000 and after costs."
+    title += " Bands span the seeds." * any(market.scores.learners for market in markets)
     figure.text(0.065, 1 - 0.28 / height, title, size=10)
     return figure
 
@@ -87,7 +89,7 @@ def _wealth_panel(axes: Axes, market: Scored[Trading]) -> None:
         colour, dash = market.looks[name]
         wealth = scores.strategies[name].wealth
         axes.plot(bars, wealth, LINE_STYLES[dash], color=colour, linewidth=1.1, label=name)
-    for name, agent in scores.agents.items():
+    for name, agent in scores.learners.items():
         shade = 0.2 / len(scores.agents) ** 0.6
         axes.fill_between(
             bars, *agent.band[::2], color=market.looks[name].colour, alpha=shade, lw=0
@@ -143,6 +145,6 @@ def _verdicts(markets: list[Scored[Trading]]) -> Figure | None:
         axes.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
         axes.autoscale(axis="x")
         axes.set_xlabel(f"{axes.get_xlabel()} (log scale beyond 5)")
-    title = "An agent beats its benchmark when its whole interval is above zero."
+    title = "A strategy beats its benchmark when its whole interval is above zero."
     figure.text(0.01, 1 - 0.25 / height, title, size=10)
     return figure

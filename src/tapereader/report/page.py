@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from tapereader.report import wording
@@ -64,22 +64,25 @@ def render(study: Study) -> str:
         *(chapter(one.name, (write(one) for write in FOR_CARTPOLE)) for one in study.cartpoles),
         Chapter("about", "Behind this report", "", list(filter(None, about))),
     ]
-    environment = Environment(
-        loader=PackageLoader("tapereader.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     charts = [list(s.views.values()) for one in chapters for s in one.sections if s.views]
     plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
-    return environment.get_template("page.html").render(
+    return template("page.html").render(
         headlines=wording.study_answer(study),
         answers=found.values(),
         chapters=chapters,
         charts=_chart_data(charts),
         plotly=Markup(plotly),
     )
+
+
+def template(name: str) -> Template:
+    return Environment(
+        loader=PackageLoader("tapereader.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    ).get_template(name)
 
 
 def _chart_data(charts: Any) -> Markup:

@@ -4,7 +4,7 @@ import csv
 from io import StringIO
 from typing import Any
 
-from tapereader.evaluation.results import Agent, Trading
+from tapereader.evaluation.results import Agent, Judged, Trading
 from tapereader.report import wording
 from tapereader.report.study import Scored, Study
 
@@ -20,6 +20,7 @@ def metrics(study: Study) -> dict[str, dict[str, dict[str, Any]]]:
             name: strategy.metrics
             | (_evidence(agents[name]) if name in agents else {})
             | ({"hindsight": True} if strategy.hindsight else {})
+            | ({"benchmark": True} if name == market.scores.passive else {})
             | label
             for name, strategy in market.scores.strategies.items()
         }
@@ -48,14 +49,18 @@ def wealth_csv(market: Scored[Trading]) -> str:
     return text.getvalue()
 
 
-def _evidence(agent: Agent) -> dict[str, Any]:
+def _seeds(agent: Agent) -> dict[str, float]:
     seeds = agent.seed_wealth
     return {
-        "seeds": {
-            "min": float(seeds.values.min()),
-            "median": float(f"{seeds.median:.15g}"),
-            "max": float(seeds.values.max()),
-        },
+        "min": float(seeds.values.min()),
+        "median": float(f"{seeds.median:.15g}"),
+        "max": float(seeds.values.max()),
+    }
+
+
+def _evidence(agent: Judged) -> dict[str, Any]:
+    return {
+        **({"seeds": _seeds(agent)} if isinstance(agent, Agent) else {}),
         "verdict": agent.verdict.outcome,
         "deflated_sharpe": agent.deflated_sharpe,
         **({"disguise": agent.disguise} if agent.disguise else {}),

@@ -52,3 +52,8 @@ class Study:
             elif scores.agents:
                 study.cartpoles.append(Scored(name, settings, scores, findings, looks))
         return study
+
+    def only(self, name: str) -> Self:
+        runs = self.params.runs_on(name)
+        markets = [market for market in self.markets if market.name == name]
+        return type(self)(self.params.model_copy(update={"runs": runs}), markets, [])

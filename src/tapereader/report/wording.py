@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tapereader.evaluation.results import Agent, CartPole, Interval, Outcome, Trading
+from tapereader.evaluation.results import CartPole, Interval, Judged, Outcome, Trading
 from tapereader.report.blocks import Cell, Row, Table
 from tapereader.report.study import Scored, Study
 
@@ -54,7 +54,7 @@ def verdict(outcome: Outcome, aside: str = "") -> Cell:
     return Cell(outcome.replace("_", " "), aside, outcome=outcome)
 
 
-def really(agent: Agent) -> str:
+def really(agent: Judged) -> str:
     return f"really {DISGUISES[agent.disguise]}" if agent.disguise else ""
 
 
@@ -68,6 +68,22 @@ def role(scores: Trading, name: str) -> str:
     if name == scores.best_classic:
         return "best classic"
     return "hindsight" if scores.strategies[name].hindsight else ""
+
+
+def standing(scores: Trading, name: str) -> str:
+    """A verdict, or why there is none."""
+    if name in scores.agents:
+        return scores.agents[name].verdict.outcome
+    if name == scores.passive:
+        return "benchmark"
+    return "hindsight" if scores.baselines[name].hindsight else "baseline"
+
+
+def noun(*markets: Trading) -> str:
+    """What to call those that have verdicts."""
+    return (
+        "agent" if all(one.learners.keys() == one.agents.keys() for one in markets) else "strategy"
+    )
 
 
 def featured(scores: Trading) -> list[str]:
@@ -93,7 +109,9 @@ def study_answer(study: Study) -> list[str]:
         else:
             where = f"any of the {len(markets)} {kind} markets"
         if markets:
-            who = "An agent beats" if won else "No agent is shown to beat"
+            one = noun(*(market.scores for market in markets))
+            some = "An agent" if one == "agent" else "A strategy"
+            who = f"{some} beats" if won else f"No {one} is shown to beat"
             sentences.append(f"{who} the passive benchmark on {where}.")
     return sentences or ["No agent traded in this study."]
 
@@ -106,9 +124,9 @@ def market_answer(scores: Trading) -> str:
     if won := winners(scores):
         return f"{listed(won)} {'beats' if len(won) == 1 else 'beat'} {passive}."
     if outcomes == {"loses"}:
-        who = listed(scores.agents) if len(scores.agents) == 1 else "Every agent"
+        who = listed(scores.agents) if len(scores.agents) == 1 else f"Every {noun(scores)}"
         return f"{who} loses to {passive}."
-    return f"No evidence that any agent beats {passive}."
+    return f"No evidence that any {noun(scores)} beats {passive}."
 
 
 def cartpole_answer(scores: CartPole) -> str:
@@ -146,8 +164,10 @@ def agent_answer(scores: Trading, name: str) -> str:
     return f"{name} cannot be told apart from {passive}: its {ratios}."
 
 
-def agent_caveats(scores: Trading, agent: Agent) -> str:
+def agent_caveats(scores: Trading, agent: Judged) -> str:
     notes = []
+    if agent.unchecked:
+        notes.append("Its weights were made elsewhere, so they were not checked for looking ahead.")
     if agent.disguise:
         notes.append(f"It is {really(agent)} in disguise.")
     if agent.verdict.outcome == "beats" and agent.traded.metrics["sharpe"] < 0:

@@ -4,7 +4,7 @@ import datetime as dt
 
 import numpy as np
 
-from tapereader.evaluation.results import Strategy, Trading
+from tapereader.evaluation.results import Performance, Trading
 from tapereader.params.markets import MarketParams
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
@@ -55,7 +55,7 @@ def awaited(panel: Panel) -> list[str]:
     return np.array(panel.symbols)[lacking & is_late].tolist()
 
 
-def _signal(strategy: Strategy, symbols: list[str], verdict: str) -> Signal:
+def _signal(strategy: Performance, symbols: list[str], verdict: str) -> Signal:
     order = strategy.last_decision
     weights = (strategy.holdings if order is None else order).round(DECIMALS) + 0.0
     named = dict(zip(symbols, weights.tolist(), strict=True))

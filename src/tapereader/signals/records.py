@@ -12,7 +12,7 @@ from tapereader.errors import TapereaderError
 from tapereader.spreadsheet import escape
 
 BASELINE = "baseline"
-"""Stands in the place of a verdict, which only agents get."""
+"""Stands in the place of a verdict, which only a study's runs get."""
 
 
 class Record(BaseModel):

@@ -36,7 +36,7 @@ _TIME_FIELDS = ("timestamp", "time")
 _UNNAMED = re.compile(r"|index|Unnamed: \d+")
 _LAYOUT = "Give a column of timestamps, then a column for each symbol."
 
-Weights: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
+WeightsSource: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
 
 def write_decisions(
@@ -55,8 +55,13 @@ def write_decisions(
         write_csv(table, file.buffer, WriteOptions(include_header=False, quoting_style="none"))
 
 
+def read_decisions(path: Path) -> np.ndarray:
+    """The weights that `write_decisions` wrote."""
+    return pd.read_csv(path, index_col=0).to_numpy(float)
+
+
 def read_weights(
-    source: Weights,
+    source: WeightsSource,
     symbols: Sequence[str],
     spelling: Spelling | None = None,
     on_findings: Callable[[Findings], None] = lambda findings: None,
@@ -75,10 +80,15 @@ def read_weights(
         when = moment(partial.idxmax())
         on_findings(Findings([Finding("warning", "empty", table.name, None, None, when, message)]))
     with about(table.name):
-        return _checked(_by_symbol(numbers, symbols))
+        return checked_weights(numbers, symbols)
 
 
-def _table_of(source: Weights, symbols: Sequence[str], spelling: Spelling) -> Table:
+def checked_weights(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
+    """Dated numbers as target weights, under the prices' own symbols."""
+    return _checked(_by_symbol(table, symbols))
+
+
+def _table_of(source: WeightsSource, symbols: Sequence[str], spelling: Spelling) -> Table:
     if isinstance(source, pd.Series):
         source = source.to_frame("weight" if source.name is None else source.name)
     if isinstance(source, pd.DataFrame):

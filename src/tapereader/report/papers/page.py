@@ -112,7 +112,7 @@ def _every_run(runs: Runs) -> str:
     for market, scores in _markets(runs).items():
         passive = scores.baselines[scores.passive].metrics["final_wealth"] / STARTING_WEALTH - 1
         where = [f"`{market}`", f"{scores.times[0][:10]} to {scores.times[-1][:10]}"]
-        for name, agent in scores.agents.items():
+        for name, agent in scores.learners.items():
             verdict = wording.verdict(agent.verdict.outcome).text
             if agent.disguise:
                 verdict += f" ({wording.really(agent)})"

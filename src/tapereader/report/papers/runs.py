@@ -32,7 +32,7 @@ class Runs:
         return scores
 
     def trader(self, market: str, agent: str) -> Agent:
-        return self._current(market, agent, self.market(market).agents)
+        return self._current(market, agent, self.market(market).learners)
 
     def balancer(self, algorithm: str, exploration: str) -> Balancer:
         scores = self._scores("cartpole")

@@ -1,10 +1,10 @@
-"""What each agent bought, sold and held."""
+"""What each strategy bought, sold and held."""
 
 from html import escape
 
 import numpy as np
 
-from tapereader.evaluation.results import Agent, Trading
+from tapereader.evaluation.results import Judged, Trading
 from tapereader.report import charts
 from tapereader.report.blocks import Figure, Section
 from tapereader.report.palette import BLUE, COLOURS, GREY, PALE, VERMILION, Look
@@ -14,7 +14,7 @@ from tapereader.report.study import Scored
 def trades(market: Scored[Trading]) -> Section | None:
     scores = market.scores
     views = {name: _trades(scores, agent) for name, agent in scores.agents.items()}
-    asset = "" if len(scores.symbols) == 1 else " of the asset that the agent traded most"
+    asset = "" if len(scores.symbols) == 1 else " of the asset that was traded most"
     lead = f"The close{asset}, and each trade at its fill. Larger marks are larger trades."
     return Section("Trades", lead, views=views, half=True) if views else None
 
@@ -23,11 +23,11 @@ def weights(market: Scored[Trading]) -> Section | None:
     scores = market.scores
     views = {name: _weights(market, name) for name in scores.agents}
     rest = "Below zero is short." if len(scores.symbols) == 1 else "The rest is cash."
-    lead = f"The share of wealth held, averaged over the seeds. {rest}"
+    lead = f"The share of wealth held. {rest}"
     return Section("Weights over time", lead, views=views, half=True) if views else None
 
 
-def _trades(scores: Trading, agent: Agent) -> Figure:
+def _trades(scores: Trading, agent: Judged) -> Figure:
     made, x = agent.trades, charts.time_axis(scores.times)
     closes = scores.closes[made.symbol]
     listed = closes > 0

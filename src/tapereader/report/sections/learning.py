@@ -24,7 +24,7 @@ STEPS = charts.axis("Training steps", ",")
 
 
 def learning_curves(market: Scored[Trading | CartPole]) -> Section | None:
-    agents: Mapping[str, Training] = market.scores.agents
+    agents: Mapping[str, Training] = market.scores.learners
     if not agents:
         return None
     measures = ON_PRICES if isinstance(market.scores, Trading) else ON_CARTPOLE
@@ -40,11 +40,11 @@ def learning_curves(market: Scored[Trading | CartPole]) -> Section | None:
 def exploration(market: Scored[Trading | CartPole]) -> Section | None:
     scores = market.scores
     if isinstance(scores, Trading):
-        ends = {name: agent.seed_wealth for name, agent in scores.agents.items()}
+        ends = {name: agent.seed_wealth for name, agent in scores.learners.items()}
     else:
-        ends = {name: agent.mean_return for name, agent in scores.agents.items()}
+        ends = {name: agent.mean_return for name, agent in scores.learners.items()}
     groups: dict[str, dict[str, list[str]]] = {}
-    for name, agent in scores.agents.items():
+    for name, agent in scores.learners.items():
         if policy := agent.settings.get("exploration"):
             groups.setdefault(agent.settings["algorithm"], {}).setdefault(policy, []).append(name)
     policies = {policy for tried in groups.values() for policy in tried}
@@ -76,7 +76,7 @@ def _quartiles(agent: Training, measure: str) -> np.ndarray:
 
 
 def _curves(market: Scored[Trading | CartPole], measure: str, title: str) -> Figure:
-    agents, traces = market.scores.agents, []
+    agents, traces = market.scores.learners, []
     for name, agent in agents.items():
         steps, look = agent.history["step"][-1, 0], market.looks[name]
         low, median, high = _quartiles(agent, measure)

@@ -30,16 +30,18 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
 def wealth(market: Scored[Trading]) -> Section:
     scores = market.scores
     featured = wording.featured(scores)
-    views = {"All agents": _wealth(market, featured)} if scores.agents else {}
+    views = {"All with a verdict": _wealth(market, featured)} if scores.agents else {}
     if len(scores.agents) > 1:
         rivals = featured[len(scores.agents) :]
         views |= {name: _wealth(market, [name, *rivals]) for name in scores.agents}
     views["All baselines"] = _wealth(market, list(scores.baselines))
-    lead = (
-        "From 10,000, after costs. An agent's line trades the average of its seeds' weights, and "
-        "its band runs from its worst seed to its best."
-    )
-    if len(scores.fold_starts) > 1:
+    lead = "From 10,000, after costs."
+    if scores.learners:
+        lead += (
+            " An agent's line trades the average of its seeds' weights, and its band runs from "
+            "its worst seed to its best."
+        )
+    if scores.learners and len(scores.fold_starts) > 1:
         lead += " Agents were retrained at each dotted line."
     if len(scores.times) < scores.bars:
         lead += f" Charts show {len(scores.times)} of the bars; every figure uses them all."
@@ -75,10 +77,10 @@ def metrics(market: Scored[Trading]) -> Section:
 
 def _wealth(market: Scored[Trading], names: list[str]) -> Figure:
     scores, times = market.scores, np.array(market.scores.times)
-    agents = [name for name in names if name in scores.agents]
+    agents = [name for name in names if name in scores.learners]
     traces = []
     for name in agents:
-        low, _, high = scores.agents[name].band
+        low, _, high = scores.learners[name].band
         traces += charts.band(name, times, low, high, market.looks[name], len(agents))
     for name in names:
         strategy, look = scores.strategies[name], market.looks[name]

@@ -53,9 +53,9 @@ def stress_tests(market: Scored[Trading]) -> Section | None:
         )
         for name, agent in scores.agents.items()
     ]
-    header = ["Agent", "Break-even cost", "Wealth, a bar late", "Sharpe, a bar late"]
+    header = ["Strategy", "Break-even cost", "Wealth, a bar late", "Sharpe, a bar late"]
     lead = (
-        f"At the break-even cost an agent ends level with {scores.passive}. An edge that is gone "
+        f"At the break-even cost a strategy ends level with {scores.passive}. An edge that is gone "
         "when orders are placed one bar late depends on fast execution."
     )
     return Section("Stress tests", lead, table=Table(header, rows), half=True) if rows else None

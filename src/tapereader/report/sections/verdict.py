@@ -38,31 +38,31 @@ def edge(market: Scored[Trading]) -> Section | None:
         text = f"{name}: {number(gap, '+')} ({span(found.interval)})"
         traces.append(charts.estimate(row, gap, found.interval, market.looks[name], text))
         p_value = "< 0.001" if found.p_value < 0.001 else f"{found.p_value:.3f}"
-        overfit = agent.overfitting_probability
+        overfit = scores.learners[name].overfitting_probability if name in scores.learners else None
         aside = "" if overfit is None else f"tuning overfit: {overfit:.0%}"
         deflated = Cell(f"{agent.deflated_sharpe:.0%}", aside)
         rows.append((named(market, name), p_value, number(found.detectable), deflated))
     if not rows:
         return None
     x = charts.axis("Edge in Sharpe ratio", ".2f", rangemode="tozero")
-    family = f" Intervals and p-values allow for all {len(rows)} agents." * (len(rows) > 1)
+    family = f" Intervals and p-values allow for all {len(rows)} together." * (len(rows) > 1)
     bar = f"the luckiest of {scores.trials:,} trials with no skill" if scores.trials > 1 else "zero"
     return Section(
         "Skill or luck",
-        f"An agent beats the benchmark when its whole 95% interval is above zero.{family} The "
+        f"A strategy beats the benchmark when its whole 95% interval is above zero.{family} The "
         f"deflated Sharpe ratio is the confidence that its true ratio is above {bar}.",
         views={"": charts.rows_figure(traces, list(scores.agents), x, shapes=[charts.upright(0)])},
-        table=Table(["Agent", "p-value", "Detectable edge", "Deflated Sharpe"], rows),
+        table=Table(["Strategy", "p-value", "Detectable edge", "Deflated Sharpe"], rows),
         half=True,
     )
 
 
 def trading_seeds(market: Scored[Trading]) -> Section | None:
     scores = market.scores
-    if not scores.agents:
+    if not scores.learners:
         return None
-    wealth = {name: agent.seed_wealth for name, agent in scores.agents.items()}
-    sharpe = {name: agent.seed_sharpe for name, agent in scores.agents.items()}
+    wealth = {name: agent.seed_wealth for name, agent in scores.learners.items()}
+    sharpe = {name: agent.seed_sharpe for name, agent in scores.learners.items()}
     passive = scores.baselines[scores.passive].metrics
     ends = [*(one.values for one in wealth.values()), np.array([passive["final_wealth"]])]
     wealth_axis = charts.wealth_axis("Final wealth", ends)
@@ -101,7 +101,7 @@ def _seeds_section(
 
     rows: list[Row] = [
         (named(market, name), *(chance(name, rival) for rival in ends))
-        for name in market.scores.agents
+        for name in market.scores.learners
     ]
     lead = "Each dot is one seed; the diamond is their interquartile mean, with its 95% interval."
     table = None

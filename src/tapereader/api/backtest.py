@@ -1,8 +1,8 @@
-"""Score a baseline or anyone's weights on any prices, with no study."""
+"""`tapereader.backtest`: score one strategy over any prices, with no test period set aside."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from tapereader.baselines import registry
 from tapereader.errors import TapereaderError
+from tapereader.evaluation import metrics
 from tapereader.evaluation.metrics import STARTING_WEALTH, measure
 from tapereader.features.folds import backtest_folds
 from tapereader.market.market import Market
@@ -17,23 +18,55 @@ from tapereader.market.opening import Prices, open_market
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams
 from tapereader.params.sources import Spelling
+from tapereader.params.strategies import RuleParams
+from tapereader.plugins.references import label
 from tapereader.prices.findings import Findings, moment
-from tapereader.strategies.lining_up import line_up, on_clock_of
-from tapereader.strategies.weights_file import Weights, read_weights
+from tapereader.strategies.kinds import Rule, Weights
+from tapereader.strategies.lining_up import from_first_order, line_up, refuse_strangers
+from tapereader.strategies.weights_file import WeightsSource
 
 
-class Backtest(dict[str, float]):
-    """The figures of `metrics.json` as a dict, with the series behind them as attributes."""
+def _with_verdict(method: Any) -> Any:
+    def call(self: "Backtest", *arguments: Any) -> Any:
+        dict.setdefault(self, "verdict", self.verdict)
+        return method(self, *arguments)
+
+    return call
+
+
+class Backtest(dict[str, Any]):
+    """The figures of `metrics.json` and `verdict` as a dict, with the series as attributes."""
+
+    # The verdict takes longer than the backtest, so it is left until something could show it.
+    keys, values, items, get, copy = map(
+        _with_verdict, (dict.keys, dict.values, dict.items, dict.get, dict.copy)
+    )
+    __iter__, __len__, __contains__, __repr__ = map(
+        _with_verdict, (dict.__iter__, dict.__len__, dict.__contains__, dict.__repr__)
+    )
+
+    def __missing__(self, key: str) -> str:
+        if key != "verdict":
+            raise KeyError(key)
+        return self.verdict
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, dict) and dict(self) == dict(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     def __init__(
         self, name: str, market: Market, decisions: np.ndarray, shown: list[str] | None = None
     ) -> None:
-        self.benchmark_name = registry.passive(market)
+        self.name, self.benchmark_name = name, registry.passive(market)
         account = market.simulate(decisions)
         passive = market.simulate(registry.decide(self.benchmark_name, market))
         super().__init__(measure(account, market, passive))
         self.benchmark = measure(passive, market, passive)
         """The same figures for the passive baseline."""
+        self._growths = account.wealth, passive.wealth
+        self._cash, self._per_year = metrics.cash_growth(market), market.panel.bars_per_year
         times, symbols = market.panel.dating[market.test.start :], list(market.panel.symbols)
         self.wealth = pd.Series(STARTING_WEALTH * account.wealth, times, name="wealth")
         self.decisions = pd.DataFrame(decisions, times, symbols)[shown or symbols]
@@ -42,18 +75,30 @@ class Backtest(dict[str, float]):
         """Weights held at each close, before that bar's decision."""
         self.summary = _summary(name, market)
 
+    @cached_property
+    def verdict(self) -> str:
+        """Against the benchmark, for this strategy alone. `compare` allows for other tries."""
+        from tapereader.evaluation.verdict import compare  # Its statistics are slow to import.
+
+        if self.name in registry.HINDSIGHT:
+            return "hindsight"
+        own, passive = (metrics.excess_returns(wealth, self._cash) for wealth in self._growths)
+        return compare(own[None], passive, self._per_year)[0].outcome
+
 
 def backtest(
     prices: Prices,
-    strategy: str | None = None,
-    weights: Weights | None = None,
+    strategy: str | Callable[..., Any] | None = None,
+    weights: WeightsSource | None = None,
     *,
     cash: bool = True,
     features: dict[str, Any] | None = None,
     on_findings: Callable[[Findings], None] = lambda findings: None,
     **settings: Any,
 ) -> Backtest:
-    """Score the baseline `strategy` over `prices`, or `weights` from their first row.
+    """Score a baseline over all of `prices`, or a rule or `weights` from their first order.
+
+    `strategy` is a baseline's name, a function from prices to weights, or `file.py:function`.
 
     `settings` are a market's rules (`cost`, `fill`, `shorts`, ...) and source keys (`symbols`,
     `end`, `adjusted`, ...). Bars before `start` serve as history. With `cash=False`, baselines stay
@@ -61,16 +106,33 @@ def backtest(
     """
     if (strategy is None) == (weights is None):
         raise TapereaderError("Give either a strategy or weights to score, and not both.")
-    name = "weights" if strategy is None else registry.find(strategy)
+    if isinstance(strategy, pd.DataFrame | pd.Series):
+        strategy, weights = None, strategy
+    rule = None if strategy is None else RuleParams.parse({"rule": strategy})
+    name = (
+        "weights"
+        if rule is None
+        else label(rule.rule)
+        if rule.plugins
+        else registry.find(rule.rule)
+    )
     market = open_market(prices, settings, FeatureParams.parse(features or {}), on_findings)
     market = replace(market, holds_cash=cash)
-    if weights is not None:
-        spelling = _spelling(settings)
-        dating = partial(on_clock_of, market.panel, spelling.timezone)
-        orders = read_weights(weights, market.panel.symbols, spelling, on_findings, dating)
-        refuse_idle(market.rules, orders.shape[1])
-        market, decisions = line_up(orders, market, cut_short=settings.get("end") is not None)
-        return Backtest(name, market, decisions, shown=list(orders.columns))
+    if rule is not None and not rule.plugins:
+        return _baseline(name, market)
+    if rule is not None:
+        orders = Rule(rule).orders(market)
+    else:
+        orders = Weights(weights, _spelling(settings), on_findings).orders(market)
+        if settings.get("end") is not None:
+            orders = orders.loc[: market.panel.instants[-1]]
+        refuse_strangers(orders, market.panel)
+    refuse_idle(market.rules, orders.shape[1])
+    market = from_first_order(orders, market)
+    return Backtest(name, market, line_up(orders, market), shown=list(orders.columns))
+
+
+def _baseline(name: str, market: Market) -> Backtest:
     refuse_idle(market.rules, len(market.panel.symbols))
     if name in registry.FITTED:
         folds = backtest_folds(market.channels, market.features, market.test.start)
