@@ -63,8 +63,9 @@ class Backtest(dict[str, Any]):
         account = market.simulate(decisions)
         passive = market.simulate(registry.decide(self.benchmark_name, market))
         super().__init__(measure(account, market, passive))
-        self.benchmark = measure(passive, market, passive)
-        """The same figures for the passive baseline."""
+        self.benchmark: dict[str, Any] = measure(passive, market, passive)
+        """The same keys for the passive baseline, which cannot be told apart from itself."""
+        self.benchmark["verdict"] = "no_evidence"
         self._growths = account.wealth, passive.wealth
         self._cash, self._per_year = metrics.cash_growth(market), market.panel.bars_per_year
         times, symbols = market.panel.dating[market.test.start :], list(market.panel.symbols)

@@ -65,7 +65,7 @@ def backtest(
     print(f"{result.summary}\n\n{'':14}{result.name:>18}{result.benchmark_name:>18}")
     for name, benchmark in result.benchmark.items():
         value = result[name]
-        if name in _COUNTS and not value:
+        if name == "verdict" or (name in _COUNTS and not value):
             continue
         print(f"{name:14}{_shown(name, value):>18}{_shown(name, benchmark):>18}")
     print(f"{'verdict':14}{result.verdict.replace('_', ' '):>18}")

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, PlainSerializer, field_validator
+from pydantic import ConfigDict, PlainSerializer, field_validator, model_validator
 from pydantic_core import to_jsonable_python
 
 from tapereader.errors import TapereaderError
@@ -49,6 +49,12 @@ class RuleParams(StrategyParams):
         if is_reference(rule) or rule.endswith(".py"):
             Reference.parse(rule)
         return rule
+
+    @model_validator(mode="after")
+    def _baselines_take_no_arguments(self) -> Self:
+        if self.arguments and not self.plugins:
+            raise ValueError(f"the baseline {self.rule} takes no '{next(iter(self.arguments))}'.")
+        return self
 
 
 class WeightsParams(StrategyParams):
