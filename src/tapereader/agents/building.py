@@ -10,7 +10,7 @@ from tapereader.errors import TapereaderError
 from tapereader.params.agents import AgentParams, load_algorithm
 from tapereader.plugins.blame import own_lines
 from tapereader.plugins.loading import is_built_in, running
-from tapereader.plugins.references import Reference
+from tapereader.plugins.references import Reference, label
 
 
 def algorithm_for(settings: AgentParams, spaces: Spaces) -> Algorithm:
@@ -22,13 +22,17 @@ def users_plugins(settings: AgentParams) -> list[str]:
     return [one for one in settings.plugins if not is_built_in(Reference.parse(one))]
 
 
+def plugins_label(settings: AgentParams) -> str:
+    return " with ".join(map(label, users_plugins(settings)))
+
+
 @contextmanager
 def running_plugins(settings: AgentParams) -> Iterator[None]:
     """Use an algorithm inside this, so that an error in a user's code shows their own lines."""
     if not (references := users_plugins(settings)):
         yield
         return
-    subject = " with ".join(references)
+    subject = plugins_label(settings)
     with ExitStack() as stack:
         for reference in references:
             stack.enter_context(running(reference))

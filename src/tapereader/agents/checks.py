@@ -6,7 +6,7 @@ import numpy as np
 
 from tapereader.agents.algorithms.base import Algorithm
 from tapereader.agents.backend import NP, Array, Parameters
-from tapereader.agents.building import users_plugins
+from tapereader.agents.building import plugins_label, users_plugins
 from tapereader.agents.loop.seed_group import as_tensors
 from tapereader.agents.networks.base import Network
 from tapereader.agents.networks.parameters import Declared, Parameter, initialise
@@ -20,8 +20,8 @@ CUTS = (0, 1, 7, BARS // 2, BARS - 2, BARS - 1)
 
 def check_plugins(algorithm: Algorithm, in_tensorflow: bool = False) -> None:
     """Built-in code is left to the tests. `in_tensorflow` also compares the two backends."""
-    if references := users_plugins(algorithm.settings):
-        with about(" with ".join(references)):
+    if users_plugins(algorithm.settings):
+        with about(plugins_label(algorithm.settings)):
             check_network(algorithm.policy.network, in_tensorflow)
             check_policy(algorithm.policy, 1 if algorithm.settings.single_asset else 2)
 

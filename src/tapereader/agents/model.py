@@ -10,7 +10,8 @@ import numpy as np
 from tapereader.archive import read_archive, write_archive
 from tapereader.errors import TapereaderError, about
 from tapereader.features.folds import Fold
-from tapereader.params.agents import AgentParams, load_algorithm
+from tapereader.params.agents import AgentParams, choose_settings
+from tapereader.params.base import explained
 from tapereader.params.markets import FeatureParams
 
 FORMAT = 2
@@ -65,10 +66,8 @@ class Model:
         weights, folds = group("weights."), tuple(map(Fold.from_json, header["folds"]))
         if header["format"] == 1:
             header["volatility"] = weights.pop("volatility")[: len(folds), 0].tolist()
-        with about(str(path)):
-            settings = load_algorithm(header["settings"]["algorithm"]).Settings.parse(
-                header["settings"]
-            )
+        with about(str(path)), explained():
+            settings = choose_settings(header["settings"])
         return cls(
             settings,
             tuple(header["symbols"]),

@@ -4,11 +4,16 @@ Weights are shares of wealth, with the assets on the axis that `ops.total` sums;
 Results that describe the whole portfolio keep that axis, with length one.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from math import inf
+from typing import TYPE_CHECKING
 
 from tapereader.market.ops import Array, Ops
-from tapereader.market.tape import Tape
+
+if TYPE_CHECKING:  # It imports pandas. Reading params imports the agents, and they the ledger.
+    from tapereader.market.tape import Tape
 
 TINY = 1e-12
 """Stands in for zero wealth in a division or a logarithm."""
