@@ -6,15 +6,14 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from docs import generate
-from tapereader.params.agents import ALGORITHMS, TrajectoryParams
-from tests.agents.helpers import brief, train_and_decide
+from tapereader.params.study import load_params
+from tests.agents.helpers import train_and_decide
 from tests.markets import market_of, panel_of, planted_closes
 
 ROOT = Path(__file__).parents[1]
@@ -61,13 +60,16 @@ def test_stable_baselines3_trains_on_our_environment(folder):
     assert np.isfinite(float(output.split()[4]))
 
 
-def test_the_example_agent_learns(monkeypatch):
-    module = ModuleType("cautious")
-    exec(blocks("extending.md", "python")[0], vars(module))
-    monkeypatch.setitem(sys.modules, "tapereader.agents.cautious", module)
-    monkeypatch.setitem(ALGORITHMS, "cautious", TrajectoryParams)
+@pytest.mark.parametrize("page", ["algorithms.md", "networks.md"])
+def test_the_example_plugin_learns_from_its_own_file(page, tmp_path, monkeypatch):
+    [code], [table] = blocks(page, "python"), blocks(page, "yaml")
+    monkeypatch.chdir(tmp_path)
+    Path("rules.py").write_text(code)
+    Path("params.yaml").write_text(f"markets: {{m: {{source: arch}}}}\nruns: {{}}\n{table}")
+    [settings] = load_params().learners.values()
+    assert any(plugin.startswith("rules.py:") for plugin in settings.plugins)
     market = market_of(panel_of(planted_closes(4000, 3)), cost=0, fill="close")
-    decisions = train_and_decide(brief("cautious", steps=300), market)[1]
+    decisions = train_and_decide(settings.model_copy(update={"seeds": 1, "steps": 300}), market)[1]
     assert market.simulate(decisions.averaged).wealth[-1] > 3
 
 

@@ -60,7 +60,7 @@ def test_an_upgrade_makes_stale_only_the_stages_that_run_the_changed_code(
         return contents(study / "data/fingerprints", "").items()
 
     before = fingerprints()
-    for name in ("agents/ppo.py", "signals/forward.py", "flows/update.py"):
+    for name in ("agents/algorithms/ppo.py", "signals/forward.py", "flows/update.py"):
         with (site / "tapereader" / name).open("a") as file:
             file.write("NEW = 1\n")
     changed = {name for name, _ in fingerprints() - before}

@@ -3,10 +3,8 @@
 import numpy as np
 import pytest
 
-from tapereader.agents import cartpole
-from tapereader.agents.training import train
 from tapereader.params.agents import ALGORITHMS, choose_settings
-from tests.agents.helpers import Q_AGENTS, assets_for, train_and_decide
+from tests.agents.helpers import assets_for, train_and_decide
 from tests.markets import best_planted_weights, market_of, panel_of, planted_closes
 
 
@@ -52,8 +50,9 @@ def test_moves_to_an_asset_that_gains_steadily(settings):
         assert account.weights[:, -1].mean() > 0.8
 
 
-@pytest.mark.parametrize("algorithm", Q_AGENTS)
-def test_balances_gymnasiums_pole_within_5000_steps(algorithm):
-    settings = choose_settings({"algorithm": algorithm, "preset": "cartpole"})
-    assert settings.steps * settings.lanes == 5000
-    assert np.median(cartpole.score(train(settings, None)).mean(axis=1)) >= 475
+def test_the_gru_earns_most_of_the_planted_signal():
+    closes = planted_closes(4000, assets=3, phi=-0.3, seed=11)
+    given = {"algorithm": "eiie", "network": "gru", "width": 8, "seeds": 1, "steps": 400}
+    market, [account] = accounts_on(choose_settings(given), closes)
+    best = market.simulate(best_planted_weights(closes, -0.3)[market.test.start :])
+    assert np.log(account.wealth[-1]) >= 0.8 * np.log(best.wealth[-1]) > 1

@@ -4,22 +4,24 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tapereader.agents import cartpole
-from tapereader.agents.backend import NUMPY
+from tapereader.agents.actor import Actor, average
 from tapereader.agents.decide import decide
+from tapereader.agents.loop import checkpoints
 from tapereader.agents.model import Model
-from tapereader.agents.q_tasks import TradingTask
+from tapereader.agents.tasks.portfolio import PortfolioTask
 from tapereader.agents.training import train
 from tapereader.agents.training_set import TrainingSet
 from tapereader.errors import TapereaderError
+from tapereader.features.folds import decision_bars
+from tapereader.market import ledger
+from tapereader.market.ops import NUMPY
 from tapereader.prices.panel import Panel
-from tests.agents.helpers import assets_for, brief, same_arrays, train_and_decide
+from tests.agents.helpers import AnyRank, assets_for, brief, built, same_arrays, train_and_decide
 from tests.markets import market_of, panel_of, planted_closes
 
 BARS, FIRST_TEST, CUT = 400, "2001-03-01", 360
@@ -80,6 +82,24 @@ def test_replacing_the_future_changes_no_earlier_fold_or_decision(case):
     assert not np.array_equal(decisions.by_seed, other_decisions.by_seed, equal_nan=True)
 
 
+@pytest.mark.parametrize("case", ["paper 1's dqn", "tilt"])
+def test_acting_bar_by_bar_gives_the_test_periods_decisions(case):
+    settings, rules = CASES[case]
+    market = market_with(ohlc(assets_for(settings.algorithm), 1), **rules)
+    model, decisions = train_and_decide(settings, market)
+    prices, actor = TrainingSet.of(market, BARS), Actor(model, market.rules)
+    held = np.zeros((settings.seeds, len(model.symbols)))
+    for fold, bars in enumerate(decision_bars(model.folds, BARS)):
+        for t, windows in zip(bars, market.windows(model.folds[fold].scaler, bars), strict=True):
+            known = actor.known(prices.log_closes[: t + 1], prices.listed[: t + 1], fold)
+            targets, row = actor.act(windows, held, known.at(t), fold), t - market.test.start
+            assert_allclose(targets, decisions.by_seed[:, row], atol=1e-9)
+            assert_allclose(average(targets, held), decisions.averaged[row], atol=1e-9)
+            keep = np.isnan(targets).all(axis=1, keepdims=True)
+            held = ledger.step(NUMPY, held, np.nan_to_num(targets), keep, prices.tape.at(t)).weights
+    assert len(np.unique(decisions.by_seed)) > 3
+
+
 @pytest.fixture(scope="module")
 def basket():
     return market_of(panel_of(planted_closes(BARS, 3)), test="50")
@@ -98,9 +118,29 @@ def test_validation_bars_choose_a_checkpoint_but_teach_nothing(basket):
     assert same_arrays(first.weights, second.weights)
 
 
-def test_the_best_validation_checkpoint_is_kept(trained):
-    history = trained[0].history
-    assert_array_equal(history["chosen"].argmax(-1), history["validation"].argmax(-1))
+def test_the_kept_weights_are_those_of_the_best_iteration(basket, monkeypatch):
+    """Validation is scripted, so that each of two seeds peaks at its own early iteration."""
+    seen, scripted = [], iter([[1, 9], [5, 2], [3, 3]])
+
+    def validate(self, parameters):
+        seen.append({name: values.copy() for name, values in parameters.items()})
+        return {"validation": np.array(next(scripted), float)}
+
+    monkeypatch.setattr(PortfolioTask, "validate", validate)
+    monkeypatch.setattr(checkpoints, "seed_groups", lambda settings, assets: [range(2)])
+    settings = brief("eiie", network=AnyRank, iterations=3, horizon=1)
+    model = train(settings, TrainingSet.of(basket))
+    assert_array_equal(model.history["chosen"][0], [[0, 1, 0], [1, 0, 0]])
+    for name in ("kernel", "gain", "offset", "own.kernel"):
+        assert_array_equal(model.weights[name][0], [seen[1][name][0], seen[0][name][1]])
+        assert not np.array_equal(model.weights[name][0], seen[2][name])
+
+
+def test_the_kept_checkpoint_scores_what_its_history_says(basket, trained):
+    model, prices = trained[0], TrainingSet.of(basket)
+    task = Actor(model, basket.rules).algorithm.task(prices, prices.folds[0])
+    again = task.validate({name: values[0] for name, values in model.weights.items()})
+    assert_allclose(again["validation"], model.history["validation"][0].max(axis=1), atol=1e-6)
 
 
 def test_a_seed_learns_the_same_whichever_seeds_share_its_batch(basket):
@@ -115,7 +155,7 @@ def test_a_seed_learns_the_same_whichever_seeds_share_its_batch(basket):
 
 def test_a_model_reloads_in_a_new_process_without_tensorflow(tmp_path, trained):
     model, decisions = trained
-    model.save(tmp_path / "model.npz")
+    model.save(str(tmp_path / "model.npz"))
     script = f"""
 import sys, numpy
 from tapereader.agents.decide import decide
@@ -156,7 +196,7 @@ def test_a_q_agent_is_refused_a_basket(basket):
 
 def test_q_agents_pay_the_three_costs():
     market = market_of(panel_of(np.full(BARS, 50.0)), test="50", cost=0.01)
-    growth = np.exp(TradingTask(brief("dqn"), TrainingSet.of(market), market.folds[0]).log_growth)
+    growth = np.exp(built("dqn", bars=20).task(TrainingSet.of(market), market.folds[0]).log_growth)
     flat, long = 1, 2
     assert_allclose([growth[30, flat, long], growth[30, long, flat]], 0.99)
     assert_allclose(np.diag(growth[30]), 1)
@@ -173,18 +213,6 @@ def test_without_shorts_no_seed_goes_short_and_holding_places_no_order():
     held = np.mean([market.simulate(orders).weights for orders in decisions.by_seed], axis=0)
     ordered = ~np.isnan(decisions.averaged[:-1])
     assert_allclose(decisions.averaged[:-1][ordered], held[1:][ordered])
-
-
-def test_cartpoles_dynamics_are_gymnasiums():
-    environment, rng = gymnasium.make("CartPole-v1"), np.random.default_rng(0)
-    environment.reset(seed=0)
-    for action in rng.integers(2, size=500):
-        [ours], [failed] = cartpole.dynamics(NUMPY, np.array([environment.unwrapped.state]), action)
-        theirs, _, terminated, _, _ = environment.step(action)
-        assert_allclose(ours, theirs, atol=1e-6)
-        assert failed[0] == terminated
-        if terminated:
-            environment.reset()
 
 
 def test_a_symbol_that_lists_in_the_test_period_changes_no_earlier_decision():

@@ -4,18 +4,23 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tapereader.agents import a2c, ddpg, exploration, pg, policy_gradient, ppo, replay
-from tapereader.agents.allocation import Allocator, Bars, move
-from tapereader.agents.backend import NUMPY
-from tapereader.agents.double_dqn import DoubleDQN
-from tapereader.agents.dqn import DQN
-from tapereader.agents.learner import gaussian
-from tapereader.agents.networks import QNetwork, ResidualNetwork
-from tapereader.agents.optimiser import Pace, Trainee, adam, follow, huber, shrink_inputs
-from tapereader.agents.portfolio_task import PortfolioWorld
+from tapereader.agents.algorithms import a2c, ddpg, pg, policy_gradient, ppo
+from tapereader.agents.algorithms.noise import ornstein_uhlenbeck
+from tapereader.agents.algorithms.q_learning import choose_action
+from tapereader.agents.backend import NP
+from tapereader.agents.loop import replay
+from tapereader.agents.loop.draws import gaussian
+from tapereader.agents.loop.optimiser import Adam, TrainState, group_lasso, huber, polyak_update
+from tapereader.agents.loop.schedule import Rates
+from tapereader.agents.networks.parameters import Parameter
+from tapereader.agents.policies.base import Known
 from tapereader.agents.runtime import TF, tf
+from tapereader.agents.tasks.portfolio import Bars, transition
+from tapereader.errors import TapereaderError
 from tapereader.market.tape import Tape
-from tests.agents.helpers import brief
+from tests.agents.helpers import brief, built
+
+KNOWN = Known(cost=0.01, volatility=0.02, shorts=False)
 
 
 def floats(values):
@@ -29,15 +34,15 @@ def over_bars(values):
 
 def test_dqn_takes_the_target_networks_best_and_double_dqn_the_online_ones():
     target, online = floats([[1, 5, 3]]), floats([[0, 1, 2]])
-    assert DQN.next_value(target, online).numpy() == [5]
-    assert DoubleDQN.next_value(target, online).numpy() == [3]
+    assert built("dqn").next_value(target, online).numpy() == [5]
+    assert built("double_dqn").next_value(target, online).numpy() == [3]
 
 
 def test_the_dueling_head_adds_the_value_to_centred_advantages():
-    network = QNetwork((2,), actions=3, dueling=True)
-    weights = network.initialise(np.random.default_rng(0), inputs=1)
-    weights |= {"output.kernel": np.zeros((4, 2)), "output.bias": np.array([[10], [1], [2], [6]])}
-    assert_allclose(network(NUMPY, weights, np.ones((1, 1, 1))).ravel(), [8, 9, 13])
+    policy = built("dueling_dqn", hidden=[2]).policy
+    parameters = {name: np.zeros((1, *one.shape)) for name, one in policy.parameters().items()}
+    parameters["output.bias"][0, :, 0] = [10, 1, 2, 6]
+    assert_allclose(policy.values(NP, parameters, np.ones((1, 1, 1))).ravel(), [8, 9, 13])
 
 
 @pytest.mark.parametrize(("inputs", "outputs"), [(3, 5), (5, 3)])
@@ -52,21 +57,62 @@ def test_a_layers_own_gradients_are_tensorflows(inputs, outputs):
         assert_allclose(got, right, atol=1e-5)
 
 
+def test_once_puts_a_barrier_in_the_compiled_graph():
+    compiled = tf.function(lambda values: TF.once(values * 2) + 1, jit_compile=True)
+    assert "opt-barrier" in compiled.experimental_get_compiler_ir(floats([1, 2]))("hlo")
+
+
 def test_the_entropy_bonus_ignores_an_unlisted_asset():
-    bonus = exploration.entropy_bonus(brief("pg", entropy=0.5), floats([[7, 7, -1e9]]))
+    bonus = built("pg", entropy=0.5).entropy_bonus(floats([[7, 7, -1e9]]))
     assert_allclose(bonus, [[0.5 * np.log(2)]], rtol=1e-6)
 
 
-def test_adam_matches_its_paper_over_two_steps():
-    trainee = Trainee.of({"w": np.ones((1, 1), np.float32)})
+@pytest.mark.parametrize("shape", [(), (2,), (2, 2), (2, 2, 2)])
+def test_adam_matches_its_paper_over_two_steps_at_any_rank(shape):
+    """The second seed has made many updates, and so has no bias to correct."""
+    ones = np.ones((2, *shape), np.float32)
+    state = TrainState.of({"w": ones})._replace(updates=floats([0, 1e5]))
     for gradient in (2.0, -1.0):
-        trainee = adam(trainee, {"w": floats([[gradient]])}, Pace(0.1))
-    mean, square = (0.9 * 0.2 - 0.1) / 0.19, (0.999 * 0.004 + 0.001) / (1 - 0.999**2)
-    assert_allclose(trainee.weights["w"], [[1 - 0.1 - 0.1 * mean / square**0.5]], rtol=1e-4)
+        state = Adam({"w": Parameter(shape)}).apply(state, {"w": gradient * ones}, Rates(0.1))
+    mean, square = 0.9 * 0.2 - 0.1, 0.999 * 0.004 + 0.001
+    fresh = 1 + mean / 0.19 / (square / (1 - 0.999**2)) ** 0.5
+    seasoned = 0.2 / 0.004**0.5 + mean / square**0.5
+    assert_allclose(state.parameters["w"][0], 1 - 0.1 * fresh, rtol=1e-4)
+    assert_allclose(state.parameters["w"][1], 1 - 0.1 * seasoned, rtol=1e-4)
 
 
-def test_shrinkage_zeroes_a_weak_input_and_trims_a_strong_one():
-    assert_allclose(shrink_inputs(floats([[[0.1, 2], [-0.1, -2]]]), 0.5), [[[0, 1.5], [0, -1.5]]])
+def test_decay_and_the_lasso_go_by_what_is_declared_and_not_by_name():
+    declared = {
+        "layer0.kernel": Parameter((1,)),
+        "decays": Parameter((1,), decay=True),
+        "shrinks": Parameter((1,), lasso_axes=(0,)),
+    }
+    state = TrainState.of(dict.fromkeys(declared, floats([[2]])))._replace(updates=floats([0]))
+    rates = Rates(0.1, weight_decay=1.0, sparsity=3.0)
+    after = Adam(declared).apply(state, dict.fromkeys(declared), rates).parameters
+    assert_allclose([after[name][0, 0] for name in declared], [2, 1.8, 1.7], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("values", "axes", "shrunk"),
+    [
+        ([0.1, -2], (0,), [0, -1.5]),
+        ([[0.1, 2], [-0.1, -2]], (1,), [[0, 1.5], [0, -1.5]]),
+        ([[[0, 0], [4, 0]], [[0, 0.8], [0, 0]]], (1,), [[[0, 0], [3, 0]], [[0, 0], [0, 0]]]),
+    ],
+)
+def test_the_lasso_zeroes_a_weak_input_and_trims_a_strong_one(values, axes, shrunk):
+    after = group_lasso(floats([values, np.multiply(100, values)]), axes, 0.5)
+    assert_allclose(after[0], shrunk)
+
+
+@pytest.mark.parametrize(
+    ("loss", "message"), [(tf.reduce_sum, "seeds on axis 0"), (tf.stop_gradient, "no gradient")]
+)
+def test_a_loss_that_pools_the_seeds_or_has_no_gradient_is_refused(loss, message):
+    state = TrainState.of({"w": floats([1, 2])})._replace(updates=floats([0, 0]))
+    with pytest.raises(TapereaderError, match=message):
+        Adam({"w": Parameter(())}).gradient_step(state, lambda p: (loss(p["w"]), None), Rates(0.1))
 
 
 def test_huber_loss_is_squared_then_linear():
@@ -74,11 +120,11 @@ def test_huber_loss_is_squared_then_linear():
 
 
 def test_a_target_network_follows_softly_or_is_copied():
-    assert follow({"w": 0.0}, {"w": 4.0}, 0.25) == {"w": 1.0}
-    assert follow({"w": 0.0}, {"w": 4.0}, 1.0) == {"w": 4.0}
+    assert polyak_update({"w": 0.0}, {"w": 4.0}, 0.25) == {"w": 1.0}
+    assert polyak_update({"w": 0.0}, {"w": 4.0}, 1.0) == {"w": 4.0}
 
 
-def test_reinforce_credits_an_action_with_later_rewards_less_its_siblings():
+def test_reinforce_credits_an_action_with_later_rewards_less_their_mean():
     rewards = over_bars([[1, 3], [4, 0]])  # returns at discount 0.5: [3, 3] and [4, 0]
     loss = pg.reinforce_loss(over_bars([[-1, -1], [-1, -2]]), rewards, discount=0.5)
     assert_allclose(loss, over_bars([[0, 0], [2, -4]]))
@@ -111,20 +157,17 @@ def test_ppos_penalty_follows_the_divergence():
 
 
 def test_ddpgs_critic_pays_the_known_cost():
-    world = PortfolioWorld(
-        None, Bars(Tape(1, 1, 0.01), 1, None, None), volatility=0.02, bounds=None
-    )
     outputs = [floats([[2, 4]]), floats([[1, 3]])]
-    q = ddpg.q_value(outputs, floats([[1, 0]]), floats([[0, 1]]), world)
+    q = ddpg.q_value(outputs, floats([[1, 0]]), floats([[0, 1]]), KNOWN)
     assert q.numpy().item() == pytest.approx(2 + 4 + np.log(0.99**2) / 0.02, rel=1e-5)
 
 
 def test_the_gradient_through_the_ledger_includes_the_cost():
-    bar = Bars(Tape(floats([1]), floats([1.1]), 0.01), floats([1.1]), None, None)
+    bar = Bars(KNOWN, Tape(floats([1]), floats([1.1]), 0.01), floats([1.1]))
     weight, cost = floats([[0.5]]), 0.01
     with tf.GradientTape() as tape:
         tape.watch(weight)
-        reward = move(TF, floats([[0]]), weight, bar).reward
+        _, reward = transition(floats([[0]]), weight, bar)
     rate = cost / (1 - cost)  # reward = log(1 + 0.1 w) - log(1 + rate w)
     assert_allclose(
         tape.gradient(reward, weight)[0], [0.1 / 1.05 - rate / (1 + rate / 2)], rtol=1e-5
@@ -132,17 +175,9 @@ def test_the_gradient_through_the_ledger_includes_the_cost():
 
 
 def test_tilt_departs_from_its_anchor_by_at_most_the_bound():
-    bar = Bars(None, None, None, anchor=np.array([0.4, 0.4]))
-    target = Allocator(brief("tilt", bound=0.25)).target(NUMPY, np.array([[0, 99.0, 0]]), bar)
+    known = KNOWN._replace(anchor=np.array([0.4, 0.4]))
+    target = built("tilt", bound=0.25).policy.target(NP, np.array([[0, 99.0, 0]]), known)
     assert_allclose(target, [[0.55, 0.3]])
-
-
-def test_the_residual_network_treats_assets_alike():
-    rng, network = np.random.default_rng(0), ResidualNetwork(8, blocks=2, own_terms=True)
-    weights = {name: values[None] for name, values in network.initialise(rng, 3, 5).items()}
-    windows, order = rng.standard_normal((1, 5, 3, 4)), [2, 0, 1]
-    [scores] = network(NUMPY, weights, windows)
-    assert_allclose(network(NUMPY, weights, windows[:, :, order])[0], scores[:, order])
 
 
 @pytest.mark.parametrize(
@@ -156,7 +191,7 @@ def test_the_residual_network_treats_assets_alike():
 def test_exploration_draws_allowed_actions_at_the_stated_rates(policy, shares):
     uniform = np.random.default_rng(0).random((20_000, 4), np.float32)
     q = tf.tile(floats([[-1e9, 0, 1]]), (len(uniform), 1))
-    actions = exploration.choose_action(brief("dqn", **policy), q, uniform, progress=0.5)
+    actions = choose_action(brief("dqn", **policy), q, uniform, done=0.5)
     assert_allclose(np.bincount(actions, minlength=3) / len(uniform), shares, atol=0.01)
 
 
@@ -168,7 +203,7 @@ def test_gaussian_draws_are_the_normal_quantiles_and_finite_at_both_ends():
 
 def test_ornstein_uhlenbeck_noise_follows_its_recursion():
     settings = brief("pg", noise_theta=2.0, noise_sigma=3.0, noise_dt=0.25)
-    noise = exploration.ornstein_uhlenbeck(settings, floats([[[[4]]]]), floats([[[[1], [-2]]]]))
+    noise = ornstein_uhlenbeck(settings, floats([[[[4]]]]), floats([[[[1], [-2]]]]))
     assert_allclose(noise[0, 0, :, 0], [0.5 * 4 + 1.5, 0.5 * 3.5 - 3])
 
 

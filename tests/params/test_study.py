@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tapereader.errors import TapereaderError
-from tapereader.params.agents import ALGORITHMS
+from tapereader.params.agents import ALGORITHMS, choose_settings, load_algorithm
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params, load_params
 
@@ -79,8 +79,8 @@ def test_ready_made_studies_train_ten_seeds(study):
 
 def test_the_default_study_times_every_algorithms_own_defaults():
     agents = load_params(ROOT / "params.yaml").agents
-    for name, kind in ALGORITHMS.items():
-        assert agents[name] == kind(algorithm=name)
+    for name in ALGORITHMS:
+        assert agents[name] == choose_settings({"algorithm": name})
 
 
 values = st.recursive(
@@ -98,7 +98,7 @@ def test_any_value_is_accepted_or_explained(algorithm, data):
         )
 
     market = {"source": "simulated"} | table(MarketParams)
-    agent = {"algorithm": algorithm} | table(ALGORITHMS[algorithm])
+    agent = {"algorithm": algorithm} | table(load_algorithm(algorithm).Settings)
     try:
         Params.parse({"markets": {"m": market}, "agents": {"a": agent}, "runs": {}})
     except TapereaderError as error:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tapereader.errors import TapereaderError
-from tapereader.params.agents import ALGORITHMS, TrajectoryParams
+from tapereader.params.agents import ALGORITHMS
 from tapereader.params.study import Params, load_params
 from tapereader.scaffold.folder import create_study
 from tapereader.scaffold.study_params import Choices, study_params
@@ -57,7 +57,7 @@ def test_one_symbol_gives_the_q_agents(tmp_path, prices):
 
 
 def test_a_newly_registered_algorithm_needs_no_entry_in_the_template(tmp_path, monkeypatch):
-    monkeypatch.setitem(ALGORITHMS, "cautious", TrajectoryParams)
+    monkeypatch.setitem(ALGORITHMS, "cautious", ALGORITHMS["eiie"])
     agent = params_for(tmp_path, symbols=["V", "KO"], seeds=3).agents["cautious"]
     assert (agent.algorithm, agent.seeds) == ("cautious", 3)
 

@@ -146,8 +146,8 @@ def test_a_test_period_price_retrains_nothing(study):
 @pytest.mark.parametrize(
     ("file", "stale"),
     [
-        ("agents/dqn.py", {"train/dqn"}),
-        ("agents/optimiser.py", {"train/dqn", "train/pg"}),
+        ("agents/algorithms/dqn.py", {"train/dqn"}),
+        ("agents/loop/optimiser.py", {"train/dqn", "train/pg"}),
         ("market/ledger.py", {"train/dqn", "train/pg"}),
         ("report/__init__.py", set()),
         ("baselines/ridge.py", set()),

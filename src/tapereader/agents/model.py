@@ -38,6 +38,19 @@ class Model:
     volatility: tuple[float, ...] = ()
     """Of one bar's return in each fold's training period: the unit of rewards."""
 
+    def __post_init__(self) -> None:
+        if len(self.volatility) != len(self.folds):
+            raise ValueError("A model needs one volatility for each fold.")
+
+    def only(self, folds: slice) -> Self:
+        """The model of some of its folds."""
+        weights, history = (
+            {name: values[folds] for name, values in named.items()}
+            for named in (self.weights, self.history)
+        )
+        kept = self.folds[folds], weights, history, self.volatility[folds]
+        return type(self)(self.settings, self.symbols, self.features, *kept)
+
     def save(self, path: Path | str) -> None:
         header = {
             "format": FORMAT,

@@ -114,8 +114,7 @@ class Agent:
             _moved(fold, start - fold.test_start)
             for fold, start in zip(self.model.folds[kept], starts[kept].tolist(), strict=True)
         )
-        weights = {name: values[kept] for name, values in self.model.weights.items()}
-        return replace(self.model, folds=folds, weights=weights)
+        return replace(self.model.only(kept), folds=folds)
 
 
 def _moved(fold: Fold, bars: int) -> Fold:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tapereader.errors import TapereaderError, suggest
+from tapereader.params.agents import AgentParams
 from tapereader.params.markets import Rules, SplitParams
 from tapereader.params.sources import SourceParams
 from tapereader.params.study import Params
@@ -67,6 +68,11 @@ def items_of(stage: str, params: Params) -> list[str]:
     return list(params.markets) if stage in ("ingest", "evaluate") else [""]
 
 
+def _modules(agents: list[AgentParams]) -> list[str]:
+    plugins = [plugin for agent in agents for plugin in agent.plugins]
+    return [plugin.removeprefix("tapereader.").partition(":")[0] for plugin in plugins]
+
+
 def inputs_of(stage: str, item: str, params: Params) -> Inputs:
     if item not in items_of(stage, params):
         raise TapereaderError(f"{stage} has no '{item}'. {suggest(item, items_of(stage, params))}")
@@ -99,8 +105,7 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
         case "train":
             run = params.runs[item]
             agent = params.learners[run.agent]
-            modules = [one.removeprefix("tapereader.").partition(":")[0] for one in agent.plugins]
-            code = code_hash([*script, *modules])
+            code = code_hash([*script, *_modules([agent])])
             settings = [agent, version("tensorflow")]
             return Inputs(f"train/{run.agent}", code, settings, [paths.training_set(run.market)])
         case "evaluate":
@@ -109,7 +114,9 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
             places = paths.clean, paths.findings, paths.channels, paths.folds, paths.models
             upstream = [place(item) for place in places]
             trials = sorted(paths.trials(item).rglob("[!.]*.json"))
-            code = code_hash(script, ["baselines", "agents"])
+            agents = [run.agent for run in params.runs_on(item).values()]
+            trained = [params.learners[name] for name in agents if name in params.learners]
+            code = code_hash([*script, *_modules(trained)], ["baselines"])
             return Inputs(f"evaluate/{item}", code, settings, upstream, trials)
         case "signals":
             log = [file for name in markets for file in entry_files(paths.forward_log(name))]
