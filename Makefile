@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DO_NOT_TRACK := 1
 
-.PHONY: run test lint docs bench
+.PHONY: run test lint docs pipeline bench
 
 run: .venv/.synced
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -21,6 +21,9 @@ lint: .venv/.synced
 
 docs: .venv/.synced
 	.venv/bin/python -m docs.generate
+
+pipeline: .venv/.synced
+	.venv/bin/python -m tapereader.pipeline.dvc_yaml
 
 bench: .venv/.synced benchmarks/.venv/.synced
 	.venv/bin/python -m benchmarks $(ONLY)

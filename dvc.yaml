@@ -1,31 +1,31 @@
-# The pipeline of every study. Change params.yaml, not this file.
+# The pipeline of every study. Change params.yaml, not this file: Tapereader writes it from its
+# scripts in stages/, one for each stage.
 #
-# `prepare` checks params.yaml and writes a fingerprint for each other stage: a hash of the
-# installed code that it runs, of its settings with their defaults, and of its price files.
+# `prepare` checks params.yaml and writes a fingerprint for each other stage: a hash of the code
+# that it runs, yours included, of its settings with their defaults, and of your own files.
 #
 # Downloads, the forward log and tuning trials are no stage's output, so DVC never rolls them back.
 # Folders where you may keep files of your own are `cache: false`, so that DVC never clears them.
 vars:
-  - study_format: 2 # `tapereader upgrade` raises it.
+  - study_format: 3 # `tapereader upgrade` raises it.
 
 stages:
+  # Check params, restore records, download missing prices, and write the stages' fingerprints.
   prepare:
     cmd: tapereader stage prepare
     always_changed: true
     outs:
       - data/fingerprints
 
+  # Read every market's source into a table of quotes, faults and all.
   ingest:
-    foreach: ${markets}
-    do:
-      cmd: tapereader stage ingest ${key}
-      params:
-        - markets.${key}
-      deps:
-        - data/fingerprints/ingest/${key}.json
-      outs:
-        - data/raw/${key}.parquet
+    cmd: tapereader stage ingest
+    deps:
+      - data/fingerprints/ingest.json
+    outs:
+      - data/raw
 
+  # Check, repair and adjust every market's quotes, and report all their faults at once.
   validate:
     cmd: tapereader stage validate
     deps:
@@ -34,6 +34,7 @@ stages:
     outs:
       - data/clean
 
+  # Turn every market's clean bars into the channels that agents see.
   features:
     cmd: tapereader stage features
     deps:
@@ -42,6 +43,7 @@ stages:
     outs:
       - data/features
 
+  # Cut every market into folds, fit their scalers, and write what training may see.
   split:
     cmd: tapereader stage split
     deps:
@@ -52,7 +54,9 @@ stages:
       - data/folds
       - data/train:
           persist: true
+      - data/manifests
 
+  # Train one run's agent on its market's training file.
   train:
     foreach: ${runs}
     do:
@@ -60,11 +64,12 @@ stages:
       params:
         - agents.${item.agent}
       deps:
-        - data/fingerprints/train/${item.agent}.json
+        - data/fingerprints/train/${key}.json
         - data/train/${item.market}.npz
       outs:
         - models/${item.market}/${item.agent}.npz
 
+  # Score one market's strategies and baselines, and keep their decisions.
   evaluate:
     foreach: ${markets}
     do:
@@ -73,10 +78,7 @@ stages:
         - markets.${key}
       deps:
         - data/fingerprints/evaluate/${key}.json
-        - data/clean/${key}.parquet
-        - data/clean/${key}.json
-        - data/features/${key}.npy
-        - data/folds/${key}.json
+        - data/manifests/${key}.json
         - models/${key}
       outs:
         - data/decisions/${key}:
@@ -84,7 +86,7 @@ stages:
             cache: false
         - data/results/${key}
 
-  # From here on outputs persist, so that a failed run leaves the last good ones in place.
+  # Write every market's next positions, and score the forward log.
   signals:
     cmd: tapereader stage signals
     deps:
@@ -98,6 +100,7 @@ stages:
       - reports/signals.csv:
           persist: true
 
+  # Turn every market's results into the metrics, the page, the figures and the terminal's table.
   report:
     cmd: tapereader stage report
     deps:

@@ -1,5 +1,6 @@
 """Files, written so that a crash leaves the old one whole and a rerun gives the same bytes."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -46,6 +47,11 @@ def append_lines(path: Path, lines: Iterable[str]) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_json(path: Path) -> Any:

@@ -1,7 +1,6 @@
 """The evaluate stage, after the real stages before it."""
 
 import csv
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,7 @@ import pytest
 import tapereader
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.params.study import Params
-from tapereader.pipeline import evaluate, paths
+from tapereader.pipeline import paths, scripts
 from tapereader.storage import write_json
 from tests.markets import planted_closes
 
@@ -37,12 +36,10 @@ def params(tmp_path_factory):
         dates = pd.bdate_range("2020-01-01", periods=300, name="date")
         pd.DataFrame(planted_closes(300, 2), dates, ["=1+1", "<script>"]).to_csv("prices.csv")
         params = Params.parse(PARAMS)
-        stages = dict.fromkeys(["ingest", "validate", "features", "split"], ("",))
-        stages |= {"ingest": params.markets, "train": params.runs, "evaluate": params.markets}
         write_json(paths.trials("one") / "dqn.json", {"validation_sharpes": [0.1, 0.4]})
-        for stage, items in stages.items():
-            for item in items:
-                import_module(f"tapereader.pipeline.{stage}").run(params, item)
+        for stage in ("ingest", "validate", "features", "split", "train", "evaluate"):
+            for item in scripts.items_of(stage, params):
+                scripts.run(stage, params, item)
         yield params
 
 
@@ -62,7 +59,6 @@ def test_tuning_trials_are_counted_beside_the_agents(params):
 def test_a_market_with_no_runs_scores_its_baselines_and_the_passive_one(params):
     assert sorted(path.stem for path in paths.decisions("both").iterdir()) == ["pamr", "ucrp"]
     assert Results.load(paths.results("pole")).scores == CartPole(agents={})
-    assert any(paths.decisions("pole").iterdir())
 
 
 def test_a_symbol_that_looks_like_a_formula_stays_text(params):
@@ -72,6 +68,6 @@ def test_a_symbol_that_looks_like_a_formula_stays_text(params):
 
 def test_a_rerun_gives_the_same_bytes(params):
     before = {path: path.read_bytes() for path in Path("data").glob("*/one/*")}
-    evaluate.run(params, "one")
+    scripts.run("evaluate", params, "one")
     assert len(before) > 2
     assert before == {path: path.read_bytes() for path in before}

@@ -10,7 +10,7 @@ from tapereader.errors import TapereaderError
 from tapereader.flows import pipeline
 from tapereader.flows.update import Host, update
 from tapereader.params.study import load_params
-from tapereader.pipeline import freshness, inputs, paths, prepare
+from tapereader.pipeline import freshness, inputs, paths, scripts
 from tapereader.signals.records import Signals
 from tests.flows import world
 from tests.flows.world import contents, run
@@ -41,12 +41,12 @@ def test_stale_results_give_no_signal_even_after_prepare(study, vendor, change, 
             append_a_bar()
         case "code":
             real = inputs.code_hash
-            edited = lambda names, *rest: real(names, *rest) + "x" * ("pipeline.signals" in names)  # noqa: E731
+            edited = lambda names, *rest: real(names, *rest) + "x" * ("stages.signals" in names)  # noqa: E731
             monkeypatch.setattr(inputs, "code_hash", edited)
         case "cut":
             paths.SIGNALS.write_bytes(paths.SIGNALS.read_bytes()[:100])
     if change != "new symbol":
-        prepare.run(load_params(), "")
+        scripts.run("prepare", load_params())
     for line in ("", "--cash 10000 --publish"):
         with pytest.raises(TapereaderError, match=r"out of date.*Run `dvc repro`"):
             signal(line)

@@ -12,7 +12,7 @@ from tapereader.errors import TapereaderError
 from tapereader.flows import incoming, processes
 from tapereader.flows.update import Host, update
 from tapereader.params.study import load_params
-from tapereader.pipeline import prepare, spans
+from tapereader.pipeline import scripts, spans
 from tapereader.prices.sources import download
 from tapereader.records.places import spare
 from tests.flows import world
@@ -108,10 +108,10 @@ def test_a_price_file_that_lost_bars_is_refused(study, kept):
     )
     prices.to_csv("own.csv")
     world.edit_params(study, "markets", "pair", source="file", path="own.csv", adjusted=True)
-    prepare.run(params := load_params(), "")
+    scripts.run("prepare", params := load_params())
     spans.note(params)
     prices.iloc[kept].to_csv("own.csv")
-    prepare.run(params, "")  # `dvc repro prepare` accepts nothing.
+    scripts.run("prepare", params)  # `dvc repro prepare` accepts nothing.
     with pytest.raises(TapereaderError, match="cut short: AAA ran from 2020-01-01 to 2020-12-01"):
         incoming.validate(params, print)
 

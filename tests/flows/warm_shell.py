@@ -3,6 +3,7 @@
 The stage is the real command, in a process of its own. Imports are most of its time.
 """
 
+import ast
 import json
 import os
 import pkgutil
@@ -45,12 +46,15 @@ def warm_shell():
 
 def _serve(listener):
     from tapereader import cli
-    from tapereader.pipeline.inputs import STAGES
+    from tapereader.pipeline.scripts import TOP_LEVEL
 
-    for module in [*STAGES, "guard"]:
-        pkgutil.resolve_name(f"tapereader.pipeline.{module}")
-    for module in ("tapereader.prices.reader", "tapereader.prices.sources.history"):
-        pkgutil.resolve_name(module)
+    # TensorFlow, which `train` imports, does not survive a fork.
+    for script in set(TOP_LEVEL.glob("stages/*.py")) - {TOP_LEVEL / "stages/train.py"}:
+        for node in ast.walk(ast.parse(script.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                exec(ast.unparse(node), {})
+    for module in ("pipeline.guard", "prices.reader", "prices.sources.history"):
+        pkgutil.resolve_name(f"tapereader.{module}")
     while True:
         connection, _ = listener.accept()
         with connection:

@@ -11,7 +11,7 @@ from tapereader.cli import app
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.backtest import backtest
 from tapereader.params.study import Params, load_document
-from tapereader.pipeline import ingest, paths, validate
+from tapereader.pipeline import paths, scripts
 from tapereader.prices.panel import Panel
 from tapereader.storage import read_json
 from tests.prices.samples import ohlcv, unsplit
@@ -26,9 +26,8 @@ def in_a_study(tmp_path, monkeypatch):
 
 def run_stages(**markets):
     params = Params.parse({"markets": markets, "agents": {}, "runs": {}})
-    for name in markets:
-        ingest.run(params, name)
-    validate.run(params, "")
+    scripts.run("ingest", params)
+    scripts.run("validate", params)
 
 
 def test_the_stages_write_bars_and_findings_and_repeat_their_bytes():

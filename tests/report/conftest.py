@@ -7,7 +7,7 @@ import pytest
 from tapereader.evaluation.assess import assess_balancer
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.params.study import Params
-from tapereader.pipeline import paths, report
+from tapereader.pipeline import paths, scripts
 from tests.evaluation.scripted import assess, constant, entrant_of, model_of, trend_follower
 from tests.markets import market_of, panel_of, planted_closes
 
@@ -61,5 +61,5 @@ def study(tmp_path_factory):
     with chdir(folder):
         for name, found in results.items():
             found.save(paths.results(name))
-        report.run(params, "")
+        scripts.run("report", params)
     return folder, params

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tapereader.params.study import Params
-from tapereader.pipeline import report
+from tapereader.pipeline import scripts
 from tapereader.records import written
 from tapereader.report.palette import choose_looks
 from tapereader.storage import read_json
@@ -63,7 +63,7 @@ def test_a_rerun_gives_the_same_bytes_drops_old_plots_and_prints_the_answers(
     (reports / "plots/removed_market.csv").write_text("timestamp,strategy,wealth\n")
     monkeypatch.chdir(study[0])
     written.keep_only(Path("reports/plots"), [path.name for path in reports.glob("plots/*")])
-    report.run(study[1], "")
+    scripts.run("report", study[1])
     assert contents() == before
     assert before[reports / "figures/wealth.png"].startswith(b"\x89PNG")
     printed = capsys.readouterr().out

@@ -5,7 +5,6 @@ from tapereader.flows.processes import Say
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
 from tapereader.pipeline import paths, spans
-from tapereader.pipeline.inputs import inputs_of
 from tapereader.prices.sources import load_quotes, local_files
 from tapereader.records import keeping
 
@@ -31,10 +30,9 @@ def validate(params: Params, say: Say) -> None:
 
     The pipeline checks them too, but only after DVC has deleted the last good ones.
     """
-    for name, market in params.markets.items():
-        inputs = inputs_of("ingest", name, params)
-        before = spans.accepted(now := inputs.fingerprint())
-        if inputs.outside and now != before.fingerprint:
+    for name, market in params.price_markets.items():
+        before = spans.accepted(now := spans.fingerprint(market))
+        if local_files(market, paths.STORE) and now != before.fingerprint:
             with about(f"markets.{name}"):
                 say(f"{name}: prices to {_check(market, before)} passed the checks.")
 

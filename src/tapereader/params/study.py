@@ -41,6 +41,17 @@ class Params(Settings):
     def runs_on(self, market: str) -> dict[str, RunParams]:
         return {name: run for name, run in self.runs.items() if run.market == market}
 
+    def agents_on(self, market: str) -> dict[str, StrategyParams]:
+        return {run.agent: self.agents[run.agent] for run in self.runs_on(market).values()}
+
+    def learners_on(self, market: str) -> list[AgentParams]:
+        return [self.learners[name] for name, own in self.agents_on(market).items() if own.learns]
+
+    @property
+    def price_markets(self) -> dict[str, MarketParams]:
+        """All but CartPole."""
+        return {name: market for name, market in self.markets.items() if market.has_prices}
+
     @field_validator("agents", "runs", mode="before")
     @classmethod
     def _is_a_table(cls, given: Any) -> Any:

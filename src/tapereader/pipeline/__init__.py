@@ -1,1 +1,1 @@
-"""One thin script for each stage of `dvc.yaml`."""
+"""What runs the scripts in `stages/`: their places, fingerprints and guard, and `dvc.yaml`."""

@@ -1,14 +1,19 @@
-"""Which params are an experiment's. DVC leaves them in params.yaml when the experiment ends."""
+"""DVC's experiments: which params are one's, since DVC leaves them behind, and what one lacks."""
 
 import hashlib
 import json
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os.path import isfile
 
 from ruamel.yaml import YAML, YAMLError
 
+from tapereader.errors import TapereaderError
 from tapereader.params.study import PARAMS_FILE
 from tapereader.records import git
-from tapereader.records.places import spare
+from tapereader.records.places import home, spare
 from tapereader.storage import write_bytes
 
 _LAST_PLAIN_RUN = "plain-run"
@@ -31,6 +36,30 @@ def is_experiment() -> bool:
     key = _key(PARAMS_FILE.read_bytes())
     was_tried = (spare() / "experiments" / key).is_file()
     return was_tried and key != _key(git.show("HEAD", PARAMS_FILE) or b"")
+
+
+@contextmanager
+def naming_untracked() -> Iterator[None]:
+    """Explain an error that names a file, or a module, which the study has and its copy lacks.
+
+    The file is not fetched, since the experiment's commit would then not say what it ran.
+    """
+    try:
+        yield
+    except TapereaderError as error:
+        words = (word.rstrip(".") for word in re.findall(r"[\w./-]+", str(error)))
+        names = (name for word in words for name in (word, f"{word.replace('.', '/')}.py"))
+        lacking = [name for name in names if isfile(home() / name) and not isfile(name)]
+        if not lacking:
+            raise
+        raise TapereaderError(
+            f"{error}\nA queued or `--temp` experiment runs in a copy of what git tracks. "
+            + (
+                f"Name {lacking[0]} by its full path, since it is outside the study."
+                if lacking[0].startswith("..")
+                else f"Run `git add --force {lacking[0]}`, and start the experiment again."
+            )
+        ) from None
 
 
 def _is_running() -> bool:

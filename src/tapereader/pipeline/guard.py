@@ -3,27 +3,26 @@
 DVC hashes a stage's inputs after it ends, so an edit made during it would be recorded as done.
 """
 
-from importlib import import_module
 from typing import Any
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import load_params
-from tapereader.pipeline import experiments, prepare, spans
+from tapereader.pipeline import experiments, scripts, spans
 from tapereader.pipeline.inputs import Inputs, inputs_of
 from tapereader.storage import read_json
 
 
-def run_stage(stage: str, item: str) -> None:
+@experiments.naming_untracked()
+def run_stage(stage: str, item: str = "") -> None:
     params = load_params()
-    if stage == "prepare":  # it always runs, so nothing stale can be recorded for it
-        experiments.note_params()
-        prepare.run(params, item)
+    if stage == scripts.PREPARE:  # It always runs, so nothing stale can be recorded for it.
+        scripts.run(stage, params)
         return
     inputs = inputs_of(stage, item, params)
     before = _snapshot(inputs)
     prepared = read_json(inputs.path) if inputs.path.is_file() else {}
     _refuse_change(stage, before, before | prepared)
-    import_module(f"tapereader.pipeline.{stage}").run(params, item)
+    scripts.run(stage, params, item)
     _refuse_change(stage, before, _snapshot(inputs_of(stage, item, load_params())))
     if stage == "signals":
         spans.note(params)

@@ -1,120 +1,109 @@
-"""Everything that decides a stage's result: its code, its settings and the files that it reads."""
+"""Everything that decides a stage's result, and its fingerprint."""
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tapereader.errors import TapereaderError, suggest
-from tapereader.params.markets import Rules, SplitParams
-from tapereader.params.sources import SourceParams
-from tapereader.params.study import Params
-from tapereader.pipeline import paths
-from tapereader.pipeline.code import code_hash
-from tapereader.prices.sources import local_files
-from tapereader.signals.log import entry_files
+from pydantic import BaseModel
 
-STAGES = ("ingest", "validate", "features", "split", "train", "evaluate", "signals", "report")
-EVALUATES_WITH = ("arch", "gymnasium", "scikit-learn", "skfolio", "tensorflow")
+from tapereader.errors import TapereaderError
+from tapereader.params.study import Params
+from tapereader.pipeline import paths, scripts
+from tapereader.pipeline.code import code_hash
+from tapereader.pipeline.declaration import Fingerprinted
+from tapereader.plugins.fingerprint import fingerprint, source_files
+from tapereader.plugins.loading import is_built_in
+from tapereader.plugins.references import Reference
+from tapereader.storage import file_digest
+
+Fingerprint = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    name: str
+    path: Path
     """Of the fingerprint file."""
-    code: str
-    settings: Any
-    upstream: list[Path] = field(default_factory=list)
+    script: str
+    declared: Fingerprinted
+    upstream: list[Path]
     """Earlier stages' outputs, which DVC hashes."""
-    outside: list[Path] = field(default_factory=list)
-    """Files that DVC does not know of."""
 
     @property
-    def path(self) -> Path:
-        return paths.FINGERPRINTS / f"{self.name}.json"
+    def code(self) -> str:
+        """Our own: the script, the built-ins that the settings name, and all that they import."""
+        references = map(Reference.parse, self.declared.plugins)
+        built_in = [str(one.module) for one in references if is_built_in(one)]
+        modules = [name.removeprefix("tapereader.") for name in built_in]
+        return code_hash([f"stages.{self.script}", *modules], self.declared.packages)
 
-    def fingerprint(self) -> dict[str, str]:
-        files = hashlib.sha256()
-        for path in self.outside:
-            with path.open("rb") as file:
-                files.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-        settings = json.dumps(self.settings, default=lambda model: model.model_dump())
+    def fingerprint(self) -> Fingerprint:
+        own = self.declared
         return {
             "code": self.code,
-            "settings": hashlib.sha256(settings.encode()).hexdigest(),
-            "files": files.hexdigest(),
+            "settings": digest([own.settings, *map(version, own.libraries)]),
+            "files": digest_files(own.files),
+            "plug-ins": digest(list(map(fingerprint, own.plugins))),
         }
 
 
-def encoded(fingerprint: dict[str, str]) -> bytes:
+def inputs_of(stage: str, item: str, params: Params) -> Inputs:
+    script = scripts.script_for(stage, item, params)
+    declared = scripts.load(script).fingerprinted(params, *filter(None, [item]))
+    reads = [scripts.filled_in(path, stage, item, params) for path in scripts.declared(stage).reads]
+    return Inputs(paths.fingerprint(stage, item), script, declared, reads)
+
+
+def write_fingerprints(params: Params) -> None:
+    fingerprints, outputs = {}, {place.resolve(): place for place in scripts.output_places()}
+    for stage in scripts.STAGES:
+        for item in scripts.items_of(stage, params):
+            inputs = inputs_of(stage, item, params)
+            sources = [file for one in inputs.declared.plugins for file in source_files(one)]
+            _refuse_among(outputs, [*inputs.declared.files, *sources])
+            fingerprints[inputs.path] = inputs.fingerprint()
+            inputs.path.parent.mkdir(parents=True, exist_ok=True)
+            inputs.path.write_bytes(encoded(fingerprints[inputs.path]))
+    paths.ALL_INPUTS.write_bytes(summary(fingerprints))
+
+
+def encoded(fingerprint: Fingerprint) -> bytes:
     return json.dumps(fingerprint).encode()
 
 
-def summary(fingerprints: dict[str, dict[str, str]]) -> bytes:
+def summary(fingerprints: dict[Path, Fingerprint]) -> bytes:
     """Of all that decides the next positions. The forward log and the report do not."""
-    deciding = {name: own for name, own in fingerprints.items() if name != "report"}
-    deciding["signals"] = deciding["signals"] | {"files": ""}
-    digest = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode())
-    return encoded({"all": digest.hexdigest()})
+    deciding = {path.as_posix(): own for path, own in fingerprints.items()}
+    deciding.pop(paths.fingerprint("report").as_posix(), None)
+    signals = paths.fingerprint("signals").as_posix()
+    deciding[signals] = deciding[signals] | {"files": ""}
+    return encoded({"all": digest(sorted(deciding.items()))})
 
 
-def items_of(stage: str, params: Params) -> list[str]:
-    """What a `foreach` stage runs for, or one empty name."""
-    if stage == "train":
-        return list(params.runs)
-    return list(params.markets) if stage in ("ingest", "evaluate") else [""]
+def digest(settings: Any) -> str:
+    def plain(value: Any) -> Any:
+        return value.model_dump() if isinstance(value, BaseModel) else str(value)
+
+    return hashlib.sha256(json.dumps(settings, default=plain).encode()).hexdigest()
 
 
-def inputs_of(stage: str, item: str, params: Params) -> Inputs:
-    if item not in items_of(stage, params):
-        raise TapereaderError(f"{stage} has no '{item}'. {suggest(item, items_of(stage, params))}")
-    script, markets = [f"pipeline.{stage}"], params.markets
-    match stage:
-        case "ingest":
-            market = markets[item]
-            files = local_files(market, paths.STORE) if market.has_prices else []
-            settings = [market.part(SourceParams), market.features.extra]
-            if market.source in ("arch", "skfolio"):
-                settings.append(version(market.source))
-            return Inputs(f"ingest/{item}", code_hash(script, ["prices"]), settings, outside=files)
-        case "validate":
-            settings = [
-                [name, market.part(SourceParams), market.price_limit, market.features]
-                for name, market in markets.items()
-            ]
-            return Inputs(stage, code_hash(script), settings, [paths.RAW])
-        case "features":
-            settings = [[name, market.features] for name, market in markets.items()]
-            return Inputs(stage, code_hash(script), settings, [paths.CLEAN])
-        case "split":
-            settings = [
-                [name, market.features, market.part(Rules), market.part(SplitParams)]
-                + [params.learners[run.agent].algorithm for run in params.runs_on(name).values()]
-                for name, market in markets.items()
-            ]
-            settings.append([version("scikit-learn")])
-            return Inputs(stage, code_hash(script), settings, [paths.CLEAN, paths.FEATURES])
-        case "train":
-            run = params.runs[item]
-            agent = params.learners[run.agent]
-            code = code_hash([*script, f"agents.{agent.algorithm}"])
-            settings = [agent, version("tensorflow")]
-            return Inputs(f"train/{run.agent}", code, settings, [paths.training_set(run.market)])
-        case "evaluate":
-            settings = [markets[item], [run.agent for run in params.runs_on(item).values()]]
-            settings += map(version, EVALUATES_WITH)
-            places = paths.clean, paths.findings, paths.channels, paths.folds, paths.models
-            upstream = [place(item) for place in places]
-            trials = sorted(paths.trials(item).rglob("[!.]*.json"))
-            code = code_hash(script, ["baselines"])
-            return Inputs(f"evaluate/{item}", code, settings, upstream, trials)
-        case "signals":
-            log = [file for name in markets for file in entry_files(paths.forward_log(name))]
-            return Inputs(stage, code_hash(script), markets, [paths.CLEAN, paths.RESULTS], log)
-        case "report":
-            settings = [markets, params.agents, params.runs]
-            upstream = [paths.RESULTS, paths.SIGNALS]
-            return Inputs(stage, code_hash(script, ["report"]), settings, upstream)
-    raise TapereaderError(f"There is no stage '{stage}'. {suggest(stage, STAGES)}")
+def digest_files(files: Iterable[Path]) -> str:
+    try:
+        return digest([[path.name, file_digest(path)] for path in files])
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+        raise TapereaderError(
+            f"There is no file {error.filename}, which params.yaml names."
+        ) from None
+
+
+def _refuse_among(outputs: dict[Path, Path], files: list[Path]) -> None:
+    for file in files:
+        for folder in file.resolve().parents:
+            if folder in outputs:
+                raise TapereaderError(
+                    f"{file} is in {outputs[folder]}, where `dvc repro` deletes and replaces "
+                    "files. Move it elsewhere, and give its new place in params.yaml."
+                )

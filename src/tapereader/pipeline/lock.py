@@ -1,5 +1,7 @@
 """What `dvc.lock` says of the results on disk."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -27,3 +29,29 @@ def scored_markets() -> dict[str, MarketParams]:
         if name.startswith("evaluate@")
         for key, settings in stage["params"][PARAMS_FILE.name].items()
     }
+
+
+def records(stage: Any, path: Path, content: bytes) -> bool:
+    """Whether a locked stage read or wrote this content at this path."""
+    return _recorded_md5(stage, path) == _md5(content)
+
+
+def records_folder(stage: Any, folder: Path) -> bool:
+    """The same for a folder as it is now. The lock has the hash of a list of its files' hashes."""
+    files = (file for file in folder.rglob("*") if file.is_file())
+    names = sorted(file.relative_to(folder).as_posix() for file in files)
+    listing = [
+        {"md5": _md5((folder / name).read_bytes()), "relpath": name}
+        for name in names
+        if not name.startswith(".draft-")
+    ]
+    return _recorded_md5(stage, folder) == f"{_md5(json.dumps(listing).encode())}.dir"
+
+
+def _recorded_md5(stage: Any, path: Path) -> str | None:
+    files = [*stage.get("deps", ()), *stage.get("outs", ())] if stage else []
+    return next((file.get("md5") for file in files if file["path"] == path.as_posix()), None)
+
+
+def _md5(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()

@@ -1,4 +1,4 @@
-"""Where a study keeps its files, from its own folder. `dvc.yaml` names the same places."""
+"""Where a study keeps its files, from its own folder."""
 
 from pathlib import Path
 
@@ -13,16 +13,19 @@ CLEAN = Path("data/clean")
 FEATURES = Path("data/features")
 FOLDS = Path("data/folds")
 TRAIN = Path("data/train")
+MANIFESTS = Path("data/manifests")
 MODELS = Path("models")
 DECISIONS = Path("data/decisions")
 RESULTS = Path("data/results")
 REPORTS = Path("reports")
 SIGNALS = Path("data/signals.json")
-OUTPUTS = (
-    *(FINGERPRINTS, RAW, CLEAN, FEATURES, FOLDS, TRAIN),
-    *(MODELS, DECISIONS, RESULTS, SIGNALS, REPORTS),
-)
-"""Where `dvc repro` may delete or replace what it finds, so no price file of the user's is safe."""
+SIGNALS_CSV = REPORTS / "signals.csv"
+PLOTS = REPORTS / "plots"
+PLOT_TEMPLATE = Path(".dvc/plots/wealth_plot.json")
+
+
+def fingerprint(stage: str, item: str = "") -> Path:
+    return FINGERPRINTS / (f"{stage}/{item}.json" if item else f"{stage}.json")
 
 
 def raw(market: str) -> Path:
@@ -47,6 +50,10 @@ def folds(market: str) -> Path:
 
 def training_set(market: str) -> Path:
     return TRAIN / f"{market}.npz"
+
+
+def manifest(market: str) -> Path:
+    return MANIFESTS / f"{market}.json"
 
 
 def models(market: str) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tapereader.errors import TapereaderError
 
 PIPELINE = Path("dvc.yaml")
-FORMAT = 2
+FORMAT = 3
 UNMARKED = 1
 """The format of release 0.1.0, which wrote no number."""
 UPGRADE = "This study was made by an earlier Tapereader. Run `tapereader upgrade` in its folder."

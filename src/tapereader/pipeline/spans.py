@@ -6,8 +6,13 @@ Only a run that reaches `signals` changes the note, so no partial run can pass a
 from typing import TYPE_CHECKING, NamedTuple
 
 from tapereader.errors import TapereaderError
+from tapereader.params.markets import MarketParams
+from tapereader.params.sources import SourceParams
 from tapereader.params.study import Params
 from tapereader.pipeline import paths
+from tapereader.pipeline.code import code_hash
+from tapereader.pipeline.inputs import Fingerprint, digest, digest_files, inputs_of
+from tapereader.prices.sources import local_files
 from tapereader.storage import read_json, write_json
 
 if TYPE_CHECKING:
@@ -15,26 +20,36 @@ if TYPE_CHECKING:
 
 
 class Accepted(NamedTuple):
-    fingerprint: dict[str, str]
-    """Of `ingest`."""
+    fingerprint: Fingerprint
     spans: dict[str, list[str]]
+
+
+def fingerprint(market: MarketParams) -> Fingerprint:
+    """Of one market's share of `ingest`."""
+    return {
+        "code": code_hash(["stages.ingest"], ["prices"]),
+        "settings": digest([market.part(SourceParams), market.features.extra]),
+        "files": digest_files(local_files(market, paths.STORE)),
+    }
 
 
 def note(params: Params) -> None:
     import pandas as pd
 
-    for name, market in params.markets.items():
-        if market.has_prices:
-            fingerprint = read_json(paths.FINGERPRINTS / f"ingest/{name}.json")
-            bars = pd.read_parquet(paths.clean(name), columns=["symbol", "timestamp"])
-            spans = {symbol: [str(end) for end in own] for symbol, own in _spans(bars).items()}
-            write_json(paths.spans(fingerprint["settings"]), Accepted(fingerprint, spans))
+    sources = {name: fingerprint(market) for name, market in params.price_markets.items()}
+    ingest = inputs_of("ingest", "", params)
+    if ingest.fingerprint() != read_json(ingest.path):  # The bars are not from these files.
+        sources = {name: source | {"files": ""} for name, source in sources.items()}
+    for name, source in sources.items():
+        bars = pd.read_parquet(paths.clean(name), columns=["symbol", "timestamp"])
+        spans = {symbol: [str(end) for end in own] for symbol, own in _spans(bars).items()}
+        write_json(paths.spans(source["settings"]), Accepted(source, spans))
 
 
-def accepted(fingerprint: dict[str, str]) -> Accepted:
+def accepted(source: Fingerprint) -> Accepted:
     """By the source's settings: a new name changes nothing, and a new `start` asks for less."""
     try:
-        return Accepted(*read_json(paths.spans(fingerprint["settings"])))
+        return Accepted(*read_json(paths.spans(source["settings"])))
     except (FileNotFoundError, ValueError):
         return Accepted({}, {})
 

@@ -9,21 +9,22 @@ from pathlib import Path
 
 from tapereader.errors import TapereaderError
 from tapereader.params.study import PARAMS_FILE, load_params, save_document
-from tapereader.pipeline import paths
+from tapereader.pipeline import dvc_yaml, scripts
+from tapereader.pipeline.paths import PLOT_TEMPLATE
+from tapereader.pipeline.pipeline_format import PIPELINE
 from tapereader.records import git, own_prices
 from tapereader.scaffold.study_params import TEMPLATES, Choices, study_params
-from tapereader.storage import append_lines
+from tapereader.storage import append_lines, write_text
 
-COPIES = {"dvc.yaml": "pipeline.yaml", "prefect.yaml": "deployments.yaml"}
+DEPLOYMENTS = "prefect.yaml"
 IGNORED = ["/data/", "/models/", "/dvc_plots/", "/forward/", "/tuning/"]
 IGNORED += ["/reports/index.html", "/reports/signals.csv"]
-PLOT_TEMPLATE = Path(".dvc/plots/wealth_plot.json")
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
 def create_study(folder: Path, choices: Choices) -> None:
-    files = [PARAMS_FILE.name, ".dvcignore", *COPIES]
-    places = [*files, ".dvc", *map(Path.as_posix, paths.OUTPUTS)]
+    files = [PARAMS_FILE.name, ".dvcignore", PIPELINE.name, DEPLOYMENTS]
+    places = [*files, ".dvc", *map(Path.as_posix, scripts.output_places())]
     if taken := [name for name in places if (folder / name).exists()]:
         raise TapereaderError(
             f"{folder} already has {', '.join(taken)}, which a study would write over. "
@@ -32,8 +33,8 @@ def create_study(folder: Path, choices: Choices) -> None:
     if not shutil.which("git"):
         raise TapereaderError("A study needs git, which is not installed.")
     save_document(study_params(choices, folder), folder / PARAMS_FILE)
-    for name, template in COPIES.items():
-        shutil.copyfile(TEMPLATES / template, folder / name)
+    write_text(folder / PIPELINE, dvc_yaml.text())
+    shutil.copyfile(scripts.TOP_LEVEL / DEPLOYMENTS, folder / DEPLOYMENTS)
     append_lines(folder / ".gitignore", IGNORED)
 
     with chdir(folder):

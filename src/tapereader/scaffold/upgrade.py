@@ -13,14 +13,13 @@ from ruamel.yaml import YAML, YAMLError
 from tapereader.errors import TapereaderError
 from tapereader.params.idle import drop_idle
 from tapereader.params.study import PARAMS_FILE, Params, load_params
-from tapereader.pipeline import paths
+from tapereader.pipeline import dvc_yaml, paths
 from tapereader.pipeline.lock import locked_stages, scored_markets
 from tapereader.pipeline.pipeline_format import FORMAT, PIPELINE, refuse_newer, study_format
 from tapereader.records import git, keeping, names, own_prices
 from tapereader.records.copies import set_aside
 from tapereader.records.places import RECORDS, STORE, files_under
-from tapereader.scaffold.folder import COPIES, IGNORED
-from tapereader.scaffold.study_params import TEMPLATES
+from tapereader.scaffold.folder import IGNORED
 from tapereader.storage import append_lines, write_bytes
 
 GITIGNORE = Path(".gitignore")
@@ -40,12 +39,13 @@ def upgrade(say: keeping.Say) -> None:
     _ignore_records()
     if was_old:
         _tell_of_missing_store(say)
+        _save_users_raw_files(params, say)
         kept = set_aside(PIPELINE, PIPELINE.read_bytes())
         write_bytes(PIPELINE, pipeline)
         say(f"Wrote the new {PIPELINE}, with any stages of your own. The old one is {kept}.")
     was_committed = git.is_used() and git.has("HEAD") and _commit(changed, params)
     if was_committed:
-        say("Committed that. Git no longer tracks the records, which stay where they are.")
+        say("Committed that. Git does not track the records, which stay where they are.")
     for line in names.unclaimed(params.markets):
         say(line)
     if was_old or was_committed:
@@ -56,7 +56,7 @@ def upgrade(say: keeping.Say) -> None:
 
 def _new_pipeline() -> bytes:
     """This release's, with the stages, plots and other entries that the user added."""
-    template, yaml = (TEMPLATES / COPIES[PIPELINE.name]).read_bytes(), YAML()
+    template, yaml = dvc_yaml.text().encode(), YAML()
     try:
         old, new = yaml.load(PIPELINE), yaml.load(template)
     except YAMLError as error:
@@ -65,7 +65,7 @@ def _new_pipeline() -> bytes:
         if key == "stages":
             new[key].update({name: own for name, own in entries.items() if name not in new[key]})
         elif isinstance(new.get(key), list):
-            new[key].extend(entry for entry in entries if entry not in new[key])
+            new[key].extend(one for one in entries if one not in new[key] and not _is_mark(one))
         else:
             new[key] = entries
     if new == yaml.load(template):
@@ -75,6 +75,10 @@ def _new_pipeline() -> bytes:
     return text.getvalue()
 
 
+def _is_mark(entry: object) -> bool:
+    return isinstance(entry, dict) and "study_format" in entry
+
+
 def _drop_idle_settings(say: keeping.Say) -> list[Path]:
     """Returns params.yaml if it is to be committed, which is when it has no edit of the user's."""
     import pandas as pd
@@ -82,7 +86,7 @@ def _drop_idle_settings(say: keeping.Say) -> list[Path]:
     # A market that lists no symbols shows how many it has only in its prices.
     assets = {}
     for file in paths.CLEAN.glob("[!.]*.parquet"):
-        with suppress(ValueError, KeyError):  # CartPole's has no columns.
+        with suppress(ValueError, KeyError):  # Until format 3, CartPole had an empty one.
             assets[file.stem] = pd.read_parquet(file, columns=["symbol"])["symbol"].nunique()
     for name in drop_idle(PARAMS_FILE, assets):
         say(f"Removed {name} from {PARAMS_FILE}, since it never applied.")
@@ -120,6 +124,13 @@ def _tell_of_missing_store(say: keeping.Say) -> None:
                 f"{git.text('rev-parse', '--short', 'HEAD')} --out ../pulled/{STORE} . {STORE} "
                 "&& tapereader records sync ../pulled`."
             )
+
+
+def _save_users_raw_files(params: Params, say: keeping.Say) -> None:
+    """Until format 3, DVC replaced only each market's own file in this folder."""
+    for file in sorted(files_under(Path(), paths.RAW) - set(map(paths.raw, params.markets))):
+        kept = set_aside(file, file.read_bytes())
+        say(f"`dvc repro` now clears {paths.RAW}. A copy of {file} is {kept}.")
 
 
 def _commit(changed: list[Path], params: Params) -> bool:

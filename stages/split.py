@@ -1,0 +1,55 @@
+"""Cut every market into folds, fit their scalers, and write what training may see."""
+
+from tapereader.errors import about
+from tapereader.params.markets import Rules, SplitParams
+from tapereader.params.study import Params
+from tapereader.pipeline import manifests, paths
+from tapereader.pipeline.declaration import Fingerprinted, Output, Stage
+from tapereader.storage import write_json
+
+STAGE = Stage(
+    reads=[paths.CLEAN, paths.FEATURES],
+    writes=[Output(paths.FOLDS), Output(paths.TRAIN, persist=True), Output(paths.MANIFESTS)],
+)
+
+
+def fingerprinted(params: Params) -> Fingerprinted:
+    settings = {
+        name: [market.features, market.part(Rules), market.part(SplitParams)]
+        + [agent.algorithm for agent in params.learners_on(name)]
+        for name, market in params.markets.items()
+    }
+    return Fingerprinted(settings, libraries=["scikit-learn"])
+
+
+def run(params: Params) -> None:
+    import numpy as np
+
+    from tapereader.agents.suitability import refuse_unsuited
+    from tapereader.agents.training_set import TrainingSet
+    from tapereader.archive import write_archive
+    from tapereader.features.folds import refuse_short_test
+    from tapereader.market.market import Market
+    from tapereader.params.idle import refuse_idle
+    from tapereader.pipeline.loading import load_panel
+    from tapereader.records import written
+
+    for name, own in params.price_markets.items():
+        with about(f"markets.{name}"):
+            panel, channels = load_panel(name), np.load(paths.channels(name))
+            refuse_idle(own, len(panel.symbols))
+            market = Market.prepare(panel, own.part(Rules), own.features, own, channels)
+            refuse_short_test(market.test, own.test)
+            training_set = TrainingSet.of(market)
+            for agent in params.learners_on(name):
+                refuse_unsuited(agent, training_set)
+        write_json(paths.folds(name), [fold.to_json() for fold in market.folds])
+        # Leaving the file alone when prices were only rounded afresh spares a retraining.
+        if not training_set.is_saved_at(paths.training_set(name)):
+            training_set.save(paths.training_set(name))
+
+    for name in params.markets.keys() - params.price_markets.keys():
+        write_archive(paths.training_set(name), {"environment": "CartPole-v1"}, {})
+    for name in params.markets:
+        manifests.write(name)
+    written.keep_only(paths.TRAIN, [paths.training_set(name).name for name in params.markets])
