@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os.path import isfile
+from pathlib import Path
 
 from ruamel.yaml import YAML, YAMLError
 
@@ -47,9 +47,9 @@ def naming_untracked() -> Iterator[None]:
     try:
         yield
     except TapereaderError as error:
-        words = (word.rstrip(".") for word in re.findall(r"[\w./-]+", str(error)))
+        words = (word.rstrip(".") for word in re.findall(r"[\w./-]{1,200}", str(error)))
         names = (name for word in words for name in (word, f"{word.replace('.', '/')}.py"))
-        lacking = [name for name in names if isfile(home() / name) and not isfile(name)]
+        lacking = [name for name in names if (home() / name).is_file() and not Path(name).is_file()]
         if not lacking:
             raise
         raise TapereaderError(
