@@ -1,6 +1,7 @@
-"""A study of release 0.1.0 is upgraded, and runs with every record whole."""
+"""A study of each earlier format is upgraded, and runs with every record whole."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -13,8 +14,8 @@ from tapereader.agents.model import Model
 from tapereader.cli import app
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.results import Results
-from tapereader.pipeline import paths
-from tapereader.scaffold.study_params import TEMPLATES
+from tapereader.params.study import load_params
+from tapereader.pipeline import dvc_yaml, freshness, paths
 from tapereader.signals.records import Signals
 from tests.flows import world
 from tests.flows.world import contents, records, run
@@ -31,7 +32,7 @@ def test_an_old_study_is_upgraded_and_runs_with_every_record_whole(old_study, ve
     run(old_study, "git", "add", "notes.txt")
 
     assert "Removed markets.pair.shorts" in command("upgrade")
-    assert Path("dvc.yaml").read_bytes() == (TEMPLATES / "pipeline.yaml").read_bytes()
+    assert Path("dvc.yaml").read_text() == dvc_yaml.text()
     assert run(old_study, "git", "ls-files", "forward", "tuning") == ""
     assert run(old_study, "git", "status", "--porcelain", "--untracked=no") == "A  notes.txt\n"
     assert command("upgrade") == "The study is up to date.\n"
@@ -50,6 +51,30 @@ def test_an_old_study_is_upgraded_and_runs_with_every_record_whole(old_study, ve
     assert Signals.load(paths.SIGNALS).markets["pair"].as_of == "2020-12-02"
 
 
+def test_a_study_of_format_2_is_upgraded_and_sheds_cartpoles_empty_files(
+    quick, tmp_path, monkeypatch
+):
+    """The archive is of a market and CartPole, after `dvc repro` and `signal --publish`."""
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(Path(__file__).with_name("study-format-2.zip"))
+    run(tmp_path, "git", "init", "--quiet")
+    world.commit(tmp_path)
+    before, metrics = records(tmp_path), json.loads(Path("reports/metrics.json").read_text())
+    Path("data/raw/mine.txt").write_text("mine")
+    with pytest.raises(TapereaderError, match="Run `tapereader upgrade`"):
+        command("signal")
+
+    copy = command("upgrade").partition("A copy of data/raw/mine.txt is ")[2].partition(".\n")[0]
+    assert Path("dvc.yaml").read_text() == dvc_yaml.text()
+    assert command("upgrade") == "The study is up to date.\n"
+    run(tmp_path, "dvc", "repro")
+    assert freshness.why_stale(load_params()) is None
+    assert before and records(tmp_path) == before and Path(copy).read_text() == "mine"
+    again = json.loads(Path("reports/metrics.json").read_text())
+    assert again["pair"]["ucrp"]["final_wealth"] == metrics["pair"]["ucrp"]["final_wealth"]
+    assert not [*Path("data").rglob("pole.parquet"), *Path("data").rglob("none.txt")]
+
+
 def test_any_other_command_says_to_upgrade(old_study):
     before = records(old_study)
     for line in ("signal", "refresh", "serve", "tune first", "stage split", "records restore"):
@@ -59,9 +84,7 @@ def test_any_other_command_says_to_upgrade(old_study):
     assert "Run `tapereader upgrade`" in world.attempt(old_study, "dvc", "repro").stdout
     assert records(old_study) == before
 
-    Path("dvc.yaml").write_text(
-        (TEMPLATES / "pipeline.yaml").read_text().replace("study_format: ", "study_format: 9")
-    )
+    Path("dvc.yaml").write_text(dvc_yaml.text().replace("study_format: ", "study_format: 9"))
     for line in ("signal", "upgrade"):
         with pytest.raises(TapereaderError, match="newer Tapereader"):
             command(line)

@@ -1,16 +1,17 @@
-"""What the first stage refuses and makes ready."""
+"""What the stages declare, and what the first of them refuses and makes ready."""
 
+import sys
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
 
 from tapereader.errors import TapereaderError
-from tapereader.params.study import Params
-from tapereader.pipeline import paths, prepare
+from tapereader.params.study import load_params
+from tapereader.pipeline import dvc_yaml, guard, paths, scripts
+from tapereader.pipeline.inputs import inputs_of
 from tapereader.records.places import RECORDS
-
-PIPELINE = Path(__file__).parents[2] / "dvc.yaml"
+from tapereader.storage import write_json, write_text
+from tests.flows.world import run
 
 
 @pytest.fixture(autouse=True)
@@ -18,31 +19,64 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def prepare_prices_at(path):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text("date,close\n")
-    markets = {"m": {"source": "file", "path": path}}
-    prepare.run(Params.parse({"markets": markets, "agents": {}, "runs": {}}), "")
+def write_params(prices="prices.csv", **agents):
+    write_text(Path(prices), "date,close\n")
+    markets = {"m": {"source": "file", "path": prices}}
+    runs = {name: {"market": "m", "agent": name} for name in agents}
+    write_json(Path("params.yaml"), {"markets": markets, "agents": agents, "runs": runs})
+
+
+def test_dvc_yaml_is_what_the_scripts_declare():
+    """`make pipeline` writes it. A change to it needs a new `study_format`."""
+    assert (scripts.TOP_LEVEL / "dvc.yaml").read_text() == dvc_yaml.text()
+    files = {file.stem for file in scripts.TOP_LEVEL.glob("stages/*.py")}
+    assert files == {scripts.PREPARE, *scripts.STAGES}
+
+
+def test_no_output_holds_a_record():
+    outputs = scripts.output_places()
+    assert {paths.RAW, paths.MODELS, paths.REPORTS} < set(outputs)
+    assert not any(one.is_relative_to(out) for one in RECORDS for out in outputs)
 
 
 @pytest.mark.parametrize("path", ["data/clean/a.csv", "data/train/a.csv", "data/raw/../raw/m.csv"])
 def test_prices_where_a_stage_would_delete_them_are_refused(path):
+    write_params(path)
     with pytest.raises(TapereaderError, match="Move it elsewhere"):
-        prepare_prices_at(path)
+        guard.run_stage("prepare")
+
+
+@pytest.mark.parametrize(("key", "name"), [("weights", "w.csv"), ("rule", "rules.py:mine")])
+def test_a_strategys_file_is_refused_if_missing_or_among_outputs(key, name):
+    file = name.partition(":")[0]
+    write_params(mine={key: name})
+    with pytest.raises(TapereaderError, match=f"There is no file {file}"):
+        guard.run_stage("prepare")
+    write_params(mine={key: f"models/{name}"})
+    write_text(Path("models", file), "mine = 1\n")
+    with pytest.raises(TapereaderError, match=f"{file} is in models, .* Move it elsewhere"):
+        guard.run_stage("prepare")
 
 
 def test_no_folder_is_left_empty_for_dvc_to_warn_of():
-    prepare_prices_at("data/a.csv")
+    write_params("data/a.csv")
+    guard.run_stage("prepare")
     assert any(paths.models("m").iterdir())
 
 
-def test_every_output_is_known_as_one_and_none_is_a_record():
-    unknown = []
-    for stage in YAML(typ="safe").load(PIPELINE)["stages"].values():
-        stage = stage.get("do", stage)
-        for out in stage["outs"] + stage.get("metrics", []):
-            [name] = out if isinstance(out, dict) else [out]
-            if not any(map(Path(name).is_relative_to, paths.OUTPUTS)):
-                unknown.append(name)
-    assert unknown == []
-    assert not any(one.is_relative_to(out) for one in RECORDS for out in paths.OUTPUTS)
+def test_the_guard_watches_the_files_that_dvc_does():
+    write_params(mine={"rule": "ucrp"})
+    params = load_params()
+    assert inputs_of("train", "mine", params).upstream == [Path("data/train/m.npz")]
+    assert Path("models/m") in inputs_of("evaluate", "m", params).upstream
+
+
+def test_preparing_and_a_rules_train_stage_import_nothing_slow():
+    write_params(mine={"rule": "rules.py:mine"})
+    write_text(Path("rules.py"), "import pandas\ndef mine(prices): return pandas.DataFrame()\n")
+    script = (
+        "import sys; from tapereader.pipeline.guard import run_stage;"
+        "run_stage('prepare'); run_stage('train', 'mine');"
+        "print(*{'pandas', 'scipy', 'tensorflow'} & sys.modules.keys())"
+    )
+    assert run(Path(), sys.executable, "-c", script) == "\n"

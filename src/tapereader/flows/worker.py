@@ -22,7 +22,7 @@ class Training(NamedTuple):
 
 def installation() -> str:
     """Equal wherever training gives equal results."""
-    code = code_hash(["stages.train", "stages.cartpole.train", "tuning.trial"], ["agents"])[:8]
+    code = code_hash(["stages.train", "tuning.trial"], ["agents"])[:8]
     return f"training code {code}, TensorFlow {version('tensorflow')}"
 
 

@@ -63,7 +63,8 @@ def write_fingerprints(params: Params) -> None:
         for item in scripts.items_of(stage, params):
             inputs = inputs_of(stage, item, params)
             sources = [file for one in inputs.declared.plugins for file in source_files(one)]
-            _refuse_among(outputs, [*inputs.declared.files, *sources])
+            code = [file for file in sources if file.suffix == ".py"]
+            _refuse_among(outputs, [*inputs.declared.files, *code])
             fingerprints[inputs.path] = inputs.fingerprint()
             inputs.path.parent.mkdir(parents=True, exist_ok=True)
             inputs.path.write_bytes(encoded(fingerprints[inputs.path]))
