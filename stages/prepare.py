@@ -1,7 +1,7 @@
 """Check params, restore records, download missing prices, and write the stages' fingerprints."""
 
 from tapereader.params.study import Params
-from tapereader.pipeline import experiments, paths
+from tapereader.pipeline import experiments, paths, scripts
 from tapereader.pipeline.declaration import Output, Stage
 from tapereader.pipeline.inputs import write_fingerprints
 
@@ -16,9 +16,7 @@ def run(params: Params) -> None:
     for line in names.unclaimed(params.markets):
         print(line)
     for name in params.markets:
-        if not params.runs_on(name):  # `evaluate` needs the folder, and DVC warns of an empty one.
-            paths.models(name).mkdir(parents=True, exist_ok=True)
-            if not any(paths.models(name).iterdir()):
-                (paths.models(name) / ".keep").touch()
+        if not params.runs_on(name):
+            scripts.keep(paths.models(name))
     with keeping.adding():
         write_fingerprints(params)

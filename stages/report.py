@@ -44,6 +44,7 @@ def run(params: Params) -> None:
     write_text(SUMMARY, answers.markdown(study))
     plots = {f"{market.name}.csv": records.wealth_csv(market).encode() for market in study.markets}
     for folder, files in {paths.PLOTS: plots, FIGURES: figures.draw(study)}.items():
+        folder.mkdir(exist_ok=True)
         for name, content in files.items():
             write_bytes(folder / name, content)
         written.keep_only(folder, files)

@@ -41,6 +41,18 @@ def test_a_changed_price_rule_column_or_scaler_is_noticed(saved):
     assert not replace(same, folds=(rescaled,)).is_saved_at(saved)
 
 
+def test_an_edit_to_a_feature_of_tiny_values_is_noticed(tmp_path):
+    def tiny(prices):
+        return 1e-5 * prices["close"].pct_change()
+
+    prices = TrainingSet.of(market_of(panel_of(CLOSES), "2001-01-01", {"functions": [tiny]}))
+    prices.save(path := tmp_path / "market.npz")
+    lagged = prices.channels.copy()
+    lagged[2:, :, -1] = prices.channels[1:-1, :, -1]
+    assert prices.is_saved_at(path)
+    assert not replace(prices, channels=lagged).is_saved_at(path)
+
+
 @pytest.mark.parametrize("kept", [0, 3, 2000])
 def test_a_file_that_was_cut_short_is_named_and_written_again(tmp_path, kept):
     prices, path = (

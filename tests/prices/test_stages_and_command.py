@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from tapereader.api.backtest import backtest
 from tapereader.cli import app
 from tapereader.errors import TapereaderError
-from tapereader.evaluation.backtest import backtest
 from tapereader.params.study import Params, load_document
 from tapereader.pipeline import paths, scripts
 from tapereader.prices.panel import Panel
@@ -129,6 +129,6 @@ def test_backtest_passes_on_what_was_typed_and_shows_lapsed_orders(monkeypatch, 
         return result
 
     TABLE.to_csv("A.csv")
-    monkeypatch.setattr("tapereader.evaluation.backtest.backtest", spy)
+    monkeypatch.setattr("tapereader.api.backtest.backtest", spy)
     lines = tapereader("backtest A.csv --strategy cash --no-shorts --cost 0").splitlines()
     assert [line.split() for line in lines if "lapsed" in line] == shown

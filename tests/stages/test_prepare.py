@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tapereader.errors import TapereaderError
-from tapereader.params.study import load_params
+from tapereader.params.study import Params, load_params
 from tapereader.pipeline import dvc_yaml, guard, paths, scripts
 from tapereader.pipeline.inputs import inputs_of
 from tapereader.records.places import RECORDS
@@ -62,6 +62,13 @@ def test_no_folder_is_left_empty_for_dvc_to_warn_of():
     write_params("data/a.csv")
     guard.run_stage("prepare")
     assert any(paths.models("m").iterdir())
+
+
+def test_a_study_of_cartpole_alone_has_every_folder_that_dvc_asks_for():
+    params = Params.parse({"markets": {"pole": {"source": "cartpole"}}, "agents": {}, "runs": {}})
+    for stage in ("ingest", "validate", "features", "split"):
+        scripts.run(stage, params)
+        assert all(any(output.path.iterdir()) for output in scripts.declared(stage).writes)
 
 
 def test_the_guard_watches_the_files_that_dvc_does():

@@ -19,6 +19,8 @@ from tapereader.params.markets import FeatureParams, Rules
 SAME_PRICE = 2e-5
 """Vendors round adjusted prices afresh after each dividend. Changes this small are not news."""
 SAME_SCALER = 1e-3
+SAME_FEATURE = 0.01
+"""In standard deviations, since all of a user's feature may be smaller than `SAME_PRICE`."""
 
 
 @dataclass(frozen=True)
@@ -119,13 +121,17 @@ class TrainingSet:
         mine, theirs = self._contents()[1], other._contents()[1]
         if self._outline() != other._outline() or mine.keys() != theirs.keys():
             return False
-        extras = np.s_[..., self.channels.shape[-1] - len(self.features.extra) :]
+        first_extra = self.channels.shape[-1] - len(self.features.extra)
+        extras = np.s_[..., first_extra:]
+        functions = np.s_[..., first_extra - len(self.features.functions) : first_extra]
+        moved = np.abs(self.channels[functions] - other.channels[functions])
         return (
             all(
                 np.allclose(values, theirs[name], rtol=0, atol=SAME_PRICE, equal_nan=True)
                 for name, values in mine.items()
             )
             and np.array_equal(self.channels[extras], other.channels[extras], equal_nan=True)
+            and not (moved > SAME_FEATURE * np.nanstd(self.channels[functions], (0, 1))).any()
             and all(
                 (np.abs(np.subtract(a.scaler, b.scaler)) <= SAME_SCALER * a.scaler.scale).all()
                 for a, b in zip(self.folds, other.folds, strict=True)

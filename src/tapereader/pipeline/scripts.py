@@ -45,12 +45,18 @@ def script_for(stage: str, item: str, params: Params) -> str:
 
 def run(stage: str, params: Params, item: str = "") -> None:
     """With no guard."""
-    script = load(script_for(stage, item, params))
-    for output in declared(stage).writes:
-        # DVC needs the folder even where no market has prices to put in it.
-        if not (output.path.suffix or item):
-            output.path.mkdir(parents=True, exist_ok=True)
-    script.run(params, *filter(None, [item]))
+    load(script_for(stage, item, params)).run(params, *filter(None, [item]))
+    if not params.price_markets and not item:
+        for output in declared(stage).writes:
+            if output.cache and not output.path.suffix:
+                keep(output.path)
+
+
+def keep(folder: Path) -> None:
+    """DVC needs the folder even if nothing belongs in it, and warns on every run if it is empty."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any(folder.iterdir()):
+        (folder / ".keep").touch()
 
 
 def filled_in(path: Path, stage: str, item: str, params: Params) -> Path:
