@@ -57,7 +57,7 @@ def compare(panels):
 
 
 def _baselines(market):
-    names = [name for name in registry.suited_to(market) if name not in registry.HINDSIGHT]
+    names = [name for name in registry.suited_to(market) if not registry.has_hindsight(name)]
     return {name: _growth(market, registry.decide(name, market)) for name in names}
 
 

@@ -1,20 +1,22 @@
 """What every baseline must do."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tapereader.baselines.registry import BASELINES, HINDSIGHT, decide, passive, suited_to
+from tapereader.baselines.definition import baseline
+from tapereader.baselines.registry import decide, has_hindsight, is_fitted, passive, suited_to
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
-from tapereader.params.markets import BaselineName, Rules
+from tapereader.params.baselines import BASELINES
+from tapereader.params.markets import MarketParams, Rules
+from tapereader.plugins.references import GIVEN
 from tests.market.scenes import rough_panel, with_other_future
 from tests.markets import market_of, panel_of, planted_closes
 
-CAUSAL = [name for name in BASELINES if name not in HINDSIGHT]
+CAUSAL = [name for name in BASELINES if not has_hindsight(name)]
 TEST_START = 150
 RULES = {"cost": 0.001, "cash_rate": 0.03, "price_limit": 0.05}
 
@@ -27,14 +29,36 @@ def prepare(panel, **rules):
     return market_of(panel, str(panel.timestamps[TEST_START].date()), {"window": 5}, **rules)
 
 
-def test_every_name_in_params_is_registered():
-    assert tuple(BASELINES) == get_args(BaselineName)
+def test_one_line_makes_a_baseline_known_with_its_own_traits(monkeypatch):
+    half = baseline(single_asset=True, hindsight=True)(lambda market: np.full((50, 1), 0.5))
+    monkeypatch.setitem(GIVEN, "mine:half", half)
+    monkeypatch.setitem(BASELINES, "half", "mine:half")
+    market = prepare(rough(0, 1))
+    assert MarketParams.parse({"source": "simulated", "baselines": ["half"]}).baselines == ("half",)
+    assert (suited_to(market)[-1], decide("half", market).mean()) == ("half", 0.5)
+    assert (has_hindsight("half"), is_fitted("half")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("olmr", "Did you mean 'olmar'"), ("rules.py:mine", "under `agents`")]
+)
+def test_a_market_lists_only_built_in_baselines(name, message):
+    with pytest.raises(TapereaderError, match=message):
+        MarketParams.parse({"source": "simulated", "baselines": [name]})
+
+
+@pytest.mark.parametrize("name", [name for name in BASELINES if not is_fitted(name)])
+def test_only_a_fitted_baseline_needs_folds(name):
+    market = prepare(rough(0, 3))
+    without = replace(market, folds=(), start=TEST_START)
+    np.testing.assert_array_equal(decide(name, without), decide(name, market))
 
 
 def test_the_default_set_holds_the_passive_baseline():
     one, many = (prepare(rough(0, assets)) for assets in (1, 3))
     assert (passive(one), passive(many)) == ("buy_and_hold", "ucrp")
     assert passive(one) in suited_to(one)
+    assert len(suited_to(one)) == 6
     assert suited_to(many) == tuple(BASELINES)
     with pytest.raises(TapereaderError, match="Did you mean 'olmar'"):
         decide("olmr", many)
@@ -76,7 +100,7 @@ def test_weights_are_long_unlevered_and_only_in_listed_assets(name, holds_cash):
     assert (decisions[orders] >= 0).all()
     assert (decisions[orders].sum(axis=1) <= 1 + 1e-12).all()
     assert not (decisions[~market.panel.listed[TEST_START:]] > 0).any()
-    if not holds_cash and name not in ("cash", *HINDSIGHT):
+    if not holds_cash and name != "cash" and name in CAUSAL:
         assert decisions[orders].sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 

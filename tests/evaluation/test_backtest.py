@@ -6,9 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 import tapereader
-from tapereader.baselines.registry import BASELINES, FITTED, decide
+from tapereader.baselines.registry import decide, is_fitted
 from tapereader.cli import app
 from tapereader.errors import TapereaderError
+from tapereader.params.baselines import BASELINES
 from tapereader.strategies.weights_file import write_decisions
 from tests.market.scenes import frame_of, rough_panel
 from tests.markets import market_of, panel_of, planted_closes
@@ -74,7 +75,7 @@ def test_a_studys_decisions_rebuild_its_wealth(tmp_path, name, assets):
         np.testing.assert_allclose(result.wealth, expected, rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", FITTED)
+@pytest.mark.parametrize("name", [name for name in BASELINES if is_fitted(name)])
 def test_a_fitted_baseline_walks_forward_from_a_warm_up(name):
     prices = frame_of(panel_of(planted_closes(220, 2)))
     whole, cut = (tapereader.backtest(part, name, **FREE) for part in (prices, prices[:380]))

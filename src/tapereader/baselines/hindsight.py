@@ -3,11 +3,13 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tapereader.baselines.menu import in_proportion, make_menu
+from tapereader.baselines.definition import baseline
 from tapereader.baselines.orders import place_orders
+from tapereader.baselines.universe import in_proportion, make_universe
 from tapereader.market.market import Market
 
 
+@baseline(hindsight=True)
 def best_asset(market: Market) -> np.ndarray:
     """Buy and hold the asset that grows most from its first fill."""
     listed = market.panel.listed[market.test.start :]
@@ -22,14 +24,15 @@ def best_asset(market: Market) -> np.ndarray:
     return place_orders(market, market.test, wanted)
 
 
+@baseline(hindsight=True)
 def bcrp(market: Market) -> np.ndarray:
     """The constant weights that grow most from close to close, before costs (Cover, 1991)."""
-    menu = make_menu(market)
-    held = menu.offered.any(axis=0)
-    relatives = np.where(menu.offered[:-1], menu.relatives[1:], 1.0)
+    universe = make_universe(market)
+    held = universe.investable.any(axis=0)
+    relatives = np.where(universe.investable[:-1], universe.relatives[1:], 1.0)
     weights = np.zeros(relatives.shape[1])
     weights[held] = _growth_optimal(relatives[:, held])
-    return (weights * menu.offered)[:, :-1]
+    return (weights * universe.investable)[:, :-1]
 
 
 def _growth_optimal(relatives: np.ndarray) -> np.ndarray:

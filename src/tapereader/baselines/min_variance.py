@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from tapereader.baselines.definition import baseline
 from tapereader.baselines.fitting import walk_forward
-from tapereader.baselines.menu import in_proportion, lagged
 from tapereader.baselines.orders import place_orders
+from tapereader.baselines.universe import in_proportion, lagged
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
 
@@ -13,6 +14,7 @@ MIN_HISTORY_BARS = 120
 REBALANCE_BARS = 21
 
 
+@baseline(fitted=True)
 def min_variance(market: Market) -> np.ndarray:
     """Fitted on the bars just before each fold. The share of a delisted asset goes to the rest."""
     listed = market.panel.listed

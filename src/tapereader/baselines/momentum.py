@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tapereader.baselines.definition import baseline
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
-from tapereader.baselines.menu import in_proportion
 from tapereader.baselines.orders import hold_the_best, place_orders
+from tapereader.baselines.universe import in_proportion
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
 
@@ -24,6 +25,7 @@ class Rule(NamedTuple):
     """Hold the one strongest trend with this no-trade band, or the top quarter if None."""
 
 
+@baseline(single_asset=True, fitted=True)
 def momentum(market: Market) -> np.ndarray:
     """The rule has no coefficients to fit, so all of a fold's earlier bars serve to choose it."""
     log_closes, listed = np.log(market.panel.marks), market.panel.listed

@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from tapereader.baselines.menu import in_proportion, make_menu, price_relatives, with_cash
+from tapereader.baselines.definition import baseline
+from tapereader.baselines.universe import in_proportion, make_universe, price_relatives, with_cash
 from tapereader.market.market import Market
 
 EG_RATE = 0.05
@@ -22,18 +23,21 @@ Updates = Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
 """From starting weights and (bars, assets) signals, the weights after each bar."""
 
 
+@baseline()
 def eg(market: Market) -> np.ndarray:
     """Exponentiated gradient: Helmbold, Schapire, Singer and Warmuth (1998)."""
-    menu = make_menu(market)
-    return _run(_exponentiated_gradient, menu.relatives, menu.offered)
+    universe = make_universe(market)
+    return _run(_exponentiated_gradient, universe.relatives, universe.investable)
 
 
+@baseline()
 def pamr(market: Market) -> np.ndarray:
     """Passive-aggressive mean reversion: Li, Zhao, Hoi and Gopalkrishnan (2012)."""
-    menu = make_menu(market)
-    return _run(partial(_passive_aggressive, -PAMR_EPSILON), -menu.relatives, menu.offered)
+    relatives, investable = make_universe(market)
+    return _run(partial(_passive_aggressive, -PAMR_EPSILON), -relatives, investable)
 
 
+@baseline()
 def olmar(market: Market) -> np.ndarray:
     """Moving-average reversion: Li and Hoi (2012).
 
@@ -46,16 +50,17 @@ def olmar(market: Market) -> np.ndarray:
     forecast[: OLMAR_WINDOW + 1] = price_relatives(market.panel[: OLMAR_WINDOW + 1])
     forecast[:2] = 1
     expected = with_cash(forecast[market.test.start :], 1.0)
-    return _run(partial(_passive_aggressive, OLMAR_EPSILON), expected, make_menu(market).offered)
+    investable = make_universe(market).investable
+    return _run(partial(_passive_aggressive, OLMAR_EPSILON), expected, investable)
 
 
-def _run(updates: Updates, signals: np.ndarray, offered: np.ndarray) -> np.ndarray:
-    """Update over each stretch with the same assets on offer. A newcomer gets an equal part."""
+def _run(updates: Updates, signals: np.ndarray, investable: np.ndarray) -> np.ndarray:
+    """Update over each stretch with the same investable assets. A newcomer gets an equal part."""
     decisions = np.zeros(signals.shape)
-    changes = 1 + np.flatnonzero((offered[1:] != offered[:-1]).any(axis=1))
+    changes = 1 + np.flatnonzero((investable[1:] != investable[:-1]).any(axis=1))
     weights, known = np.zeros(signals.shape[1]), np.zeros(signals.shape[1], bool)
     for start, stop in pairwise([0, *changes, len(signals)]):
-        assets = offered[start]
+        assets = investable[start]
         if assets.any():
             kept = in_proportion(weights * assets) * (known & assets).sum()
             first = in_proportion(kept + (assets & ~known) if kept.any() else assets)[assets]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tapereader.baselines.menu import with_cash
+from tapereader.baselines.universe import with_cash
 from tapereader.market.market import Market
 
 

@@ -1,41 +1,17 @@
-"""Every baseline by name. Each is a function from a market to its test period's decisions."""
-
-from collections.abc import Callable
+"""The baselines by name. `params/baselines.py` lists them, and each states its own traits."""
 
 import numpy as np
 
-from tapereader.baselines import hindsight, online, simple
-from tapereader.baselines.min_variance import min_variance
-from tapereader.baselines.momentum import momentum
-from tapereader.baselines.ridge import ridge
+from tapereader.baselines.definition import Definition
 from tapereader.errors import TapereaderError, suggest
 from tapereader.market.market import Market
-
-BASELINES: dict[str, Callable[[Market], np.ndarray]] = {
-    "cash": simple.cash,
-    "buy_and_hold": simple.buy_and_hold,
-    "ucrp": simple.ucrp,
-    "follow_winner": simple.follow_winner,
-    "follow_loser": simple.follow_loser,
-    "momentum": momentum,
-    "ridge": ridge,
-    "eg": online.eg,
-    "pamr": online.pamr,
-    "olmar": online.olmar,
-    "min_variance": min_variance,
-    "best_asset": hindsight.best_asset,
-    "bcrp": hindsight.bcrp,
-}
-HINDSIGHT = ("best_asset", "bcrp")
-"""These see the whole test period, so they are yardsticks and not rivals."""
-FITTED = ("momentum", "ridge", "min_variance")
-"""These learn from each fold's earlier bars."""
-_FOR_ONE_ASSET = ("cash", "buy_and_hold", "follow_winner", "follow_loser", "momentum", "ridge")
+from tapereader.params.baselines import BASELINES
+from tapereader.plugins.loading import load
 
 
 def decide(name: str, market: Market) -> np.ndarray:
     """(test bars, assets) target weights chosen at each close. A row of NaN is no order."""
-    return BASELINES[find(name)](market)
+    return _definition(find(name)).decide(market)
 
 
 def find(typed: str) -> str:
@@ -45,11 +21,26 @@ def find(typed: str) -> str:
     return name
 
 
+def has_hindsight(name: str) -> bool:
+    """Whether `name` is a baseline that sees the whole test period."""
+    return name in BASELINES and _definition(name).hindsight
+
+
+def is_fitted(name: str) -> bool:
+    """Whether `name` is a baseline that learns from each fold's earlier bars."""
+    return name in BASELINES and _definition(name).fitted
+
+
 def suited_to(market: Market) -> tuple[str, ...]:
     """The baselines that are scored unless the user names others."""
-    return _FOR_ONE_ASSET if len(market.panel.symbols) == 1 else tuple(BASELINES)
+    is_portfolio = len(market.panel.symbols) > 1
+    return tuple(name for name in BASELINES if is_portfolio or _definition(name).single_asset)
 
 
 def passive(market: Market) -> str:
     """The baseline that stands for having no view."""
     return "buy_and_hold" if len(market.panel.symbols) == 1 else "ucrp"
+
+
+def _definition(name: str) -> Definition:
+    return load(BASELINES[name])

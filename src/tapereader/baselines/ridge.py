@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tapereader.baselines.definition import baseline
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
 from tapereader.baselines.orders import hold_the_best, place_orders
 from tapereader.features.folds import Fold
@@ -49,6 +50,7 @@ class Choice(NamedTuple):
     band: float
 
 
+@baseline(single_asset=True, fitted=True)
 def ridge(market: Market) -> np.ndarray:
     """Each fold chooses its settings, then refits on training and validation together."""
 

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from tapereader.baselines.menu import in_proportion, make_menu, with_cash
+from tapereader.baselines.definition import baseline
 from tapereader.baselines.orders import place_orders
+from tapereader.baselines.universe import in_proportion, make_universe, with_cash
 from tapereader.market import ledger
 from tapereader.market.market import Market
 from tapereader.market.ops import NUMPY
 from tapereader.prices.closures import STALE_BARS
 
 
+@baseline(single_asset=True)
 def cash(market: Market) -> np.ndarray:
     return np.zeros((len(market.test), len(market.panel.symbols)))
 
 
+@baseline(single_asset=True)
 def buy_and_hold(market: Market) -> np.ndarray:
     """Spend everything, in equal parts, on the assets listed at the start, and never trade again.
 
@@ -34,16 +37,19 @@ def buy_and_hold(market: Market) -> np.ndarray:
     return decisions
 
 
+@baseline()
 def ucrp(market: Market) -> np.ndarray:
     """Rebalance at every bar to equal parts of each listed asset and cash."""
-    return in_proportion(make_menu(market).offered)[:, :-1]
+    return in_proportion(make_universe(market).investable)[:, :-1]
 
 
+@baseline(single_asset=True)
 def follow_winner(market: Market) -> np.ndarray:
     """Everything in the asset, cash included, with the best latest return."""
     return _follow(market, 1)
 
 
+@baseline(single_asset=True)
 def follow_loser(market: Market) -> np.ndarray:
     """Everything in the asset, cash included, with the worst latest return."""
     return _follow(market, -1)
@@ -51,7 +57,7 @@ def follow_loser(market: Market) -> np.ndarray:
 
 def _follow(market: Market, direction: int) -> np.ndarray:
     """Ties share equally, so that the order of the symbols does not matter."""
-    menu = make_menu(market)
+    universe = make_universe(market)
     has_return = with_cash(market.panel.quoted[market.test.start :], market.holds_cash)
-    scores = np.where(has_return, direction * menu.relatives, -np.inf)
+    scores = np.where(has_return, direction * universe.relatives, -np.inf)
     return in_proportion(has_return & (scores == scores.max(axis=1, keepdims=True)))[:, :-1]

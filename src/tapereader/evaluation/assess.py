@@ -39,7 +39,7 @@ def assess_trading(
     decisions = {name: entrant.decisions for name, entrant in (baselines | entrants).items()}
     scores = _Scores(market, decisions)
     per_year, passive = scores.per_year, scores.passive
-    best = max((name for name in baselines if name not in registry.HINDSIGHT), key=scores.rank)
+    best = max((name for name in baselines if not registry.has_hindsight(name)), key=scores.rank)
     excess = np.array([scores.excess[name] for name in entrants])
     verdicts = compare(excess, scores.excess[passive], per_year)
     against_classic = compare(excess, scores.excess[best], per_year)
@@ -142,7 +142,7 @@ class _Scores:
             wealth_by_cost=np.array([metrics.money(growth) for growth in by_cost]),
             last_decision=None if np.isnan(decisions[-1]).all() else decisions[-1],
             holdings=significant(self.last_holdings(name), 9),
-            hindsight=name in registry.HINDSIGHT,
+            hindsight=registry.has_hindsight(name),
         )
 
     def last_holdings(self, name: str) -> np.ndarray:

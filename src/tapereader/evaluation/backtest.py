@@ -72,7 +72,7 @@ def backtest(
         market, decisions = line_up(orders, market, cut_short=settings.get("end") is not None)
         return Backtest(name, market, decisions, shown=list(orders.columns))
     refuse_idle(market.rules, len(market.panel.symbols))
-    if name in registry.FITTED:
+    if registry.is_fitted(name):
         folds = backtest_folds(market.channels, market.features, market.test.start)
         market = replace(market, folds=folds)
     return Backtest(name, market, registry.decide(name, market))
@@ -90,7 +90,7 @@ def _summary(name: str, market: Market) -> str:
         f"{len(market.test):,} bars from {first} to {last}, starting with {STARTING_WEALTH:,}; "
         f"cost {100 * rules.cost:g}%, fill {rules.fill}."
     )
-    if name in registry.HINDSIGHT:
+    if registry.has_hindsight(name):
         text += f"\n{name} was chosen with hindsight: nobody could have traded it."
     if market.folds and (ready := market.folds[0].test_start) > market.test.start:
         text += (

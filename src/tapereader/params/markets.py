@@ -5,25 +5,11 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from tapereader.params.base import Plugin, Settings, Span
+from tapereader.params.baselines import BaselineName
 from tapereader.params.sources import SourceParams
 
 Fill = Literal["next_average", "next_open", "next_close", "close"]
 Price = Literal["average", "open", "high", "low", "close"]
-BaselineName = Literal[
-    "cash",
-    "buy_and_hold",
-    "ucrp",
-    "follow_winner",
-    "follow_loser",
-    "momentum",
-    "ridge",
-    "eg",
-    "pamr",
-    "olmar",
-    "min_variance",
-    "best_asset",
-    "bcrp",
-]
 
 
 class Rules(Settings):
@@ -90,7 +76,7 @@ class MarketParams(SplitParams, Rules, SourceParams):
     features: FeatureParams = Field(default_factory=FeatureParams)
     """What agents and `ridge` see."""
     baselines: tuple[BaselineName, ...] | None = None
-    """The baselines to score; all that suit the market if unset."""
+    """The [baselines](baselines.md) to score; all that suit the market if unset."""
     earlier_trials: int = Field(0, ge=0)
     """Settings that you tried on this market before, for the deflated Sharpe ratio."""
 

@@ -1,16 +1,17 @@
 """The whole of `params.yaml`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import AgentParams, QParams
 from tapereader.params.base import Name, Settings, StrategyParams
+from tapereader.params.baselines import BASELINES
 from tapereader.params.document import as_text, read_document, read_values
 from tapereader.params.idle import refusals
-from tapereader.params.markets import BaselineName, MarketParams
+from tapereader.params.markets import MarketParams
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.strategies import choose_strategy
 from tapereader.storage import write_text
@@ -69,7 +70,7 @@ class Params(Settings):
         faults += [
             f"agents.{name}: that name belongs to a baseline. Choose another."
             for name in self.agents
-            if name.lower() in get_args(BaselineName)
+            if name.lower() in BASELINES
         ]
         first_run: dict[RunParams, str] = {}
         for name, run in self.runs.items():

@@ -112,7 +112,8 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
             return Inputs(f"evaluate/{item}", code, settings, upstream, trials)
         case "signals":
             log = [file for name in markets for file in entry_files(paths.forward_log(name))]
-            return Inputs(stage, code_hash(script), markets, [paths.CLEAN, paths.RESULTS], log)
+            code = code_hash(script, ["baselines"])
+            return Inputs(stage, code, markets, [paths.CLEAN, paths.RESULTS], log)
         case "report":
             settings = [markets, params.agents, params.runs]
             upstream = [paths.RESULTS, paths.SIGNALS]

@@ -1,10 +1,10 @@
 """One look for each strategy, the same in every chart: agents in colour, baselines in grey."""
 
 from collections import Counter
-from itertools import product
-from typing import NamedTuple, get_args
+from itertools import cycle, product
+from typing import NamedTuple
 
-from tapereader.params.markets import BaselineName
+from tapereader.params.baselines import BASELINES
 from tapereader.params.study import Params
 
 COLOURS = (
@@ -29,8 +29,8 @@ def choose_looks(params: Params) -> dict[str, Look]:
     """An agent takes the least used look that no agent on any of its markets has."""
     broken = ("dot", "dashdot", "longdash", "longdashdot")
     greys = [Look(*pair) for pair in product((GREY, "#59626f", "#a3aab4"), broken)]
-    others = [name for name in get_args(BaselineName) if name not in ("cash", "ucrp")]
-    looks = dict(zip(others, greys, strict=False))
+    others = [name for name in BASELINES if name not in ("cash", "ucrp")]
+    looks = dict(zip(others, cycle(greys), strict=False))
     looks |= {"cash": Look(PALE), "buy_and_hold": Look(INK), "ucrp": Look(INK, "dash")}
 
     choices = [Look(colour, dash) for dash in DASHES for colour in COLOURS]

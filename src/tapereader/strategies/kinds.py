@@ -19,7 +19,7 @@ class Baseline:
 
     def enter(self, market: Market) -> Entrant:
         decisions = registry.decide(self.name, market)
-        return Entrant(decisions, {"rule": self.name}, hindsight=self.name in registry.HINDSIGHT)
+        return Entrant(decisions, {"rule": self.name}, hindsight=registry.has_hindsight(self.name))
 
 
 @dataclass(frozen=True)

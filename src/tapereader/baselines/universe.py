@@ -8,18 +8,18 @@ from tapereader.market.market import Market
 from tapereader.prices.panel import Panel
 
 
-class Menu(NamedTuple):
+class Universe(NamedTuple):
     """The assets, then cash as one more, over the test bars."""
 
     relatives: np.ndarray
     """Each close over the one before; 1 where that is unknown."""
-    offered: np.ndarray
+    investable: np.ndarray
 
 
-def make_menu(market: Market) -> Menu:
+def make_universe(market: Market) -> Universe:
     test = slice(market.test.start, None)
     cash = 1.0 if market.tape.cash is None else np.vstack([[1.0], market.tape.cash[:-1]])[test]
-    return Menu(
+    return Universe(
         with_cash(price_relatives(market.panel)[test], cash),
         with_cash(market.panel.listed[test], market.holds_cash),
     )
