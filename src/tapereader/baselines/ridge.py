@@ -18,7 +18,7 @@ SHARED_PENALTIES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0)
 OWN_PENALTIES = (0.03, 0.3, 1.0, 3.0, 10.0, 1000.0)
 """The same, on each asset's departure from the shared coefficients."""
 BANDS = (4.0, 2.5, 1.75, 1.25, 1.0, 0.75, 0.5, 0.25, 0.0)
-"""In units of the cost of a trade."""
+"""In units of the mean cost of a trade."""
 MAX_FIT_VALUES = 30_000_000
 """Beyond so many inputs, only the latest bars are fitted."""
 
@@ -70,6 +70,7 @@ def _choose(market: Market, fold: Fold) -> Choice:
     train, trial = _fitted_bars(market, fold, fold.train), trial_bars(market, fold.validation)
     train_windows = market.windows(fold.scaler, train)
     trial_windows = market.windows(fold.scaler, trial)
+    cost = float(np.mean(market.tape.at(slice(trial.start, trial.stop - 1)).cost))
     wealth = {}
     for horizon in HORIZONS:
         model = _best_fit(
@@ -77,7 +78,7 @@ def _choose(market: Market, fold: Fold) -> Choice:
             Examples(trial_windows, _returns_ahead(market, trial, horizon)),
         )
         scores = _scores(market, model, trial_windows, trial)
-        for band in dict.fromkeys(multiple * market.rules.cost for multiple in BANDS):
+        for band in dict.fromkeys(multiple * cost for multiple in BANDS):
             wanted = hold_the_best(market, scores, band)
             wealth[Choice(horizon, model.penalties, band)] = trial_wealth(market, trial, wanted)
     return max(wealth, key=wealth.__getitem__)

@@ -27,15 +27,17 @@ def window_size(channels: np.ndarray, features: FeatureParams) -> int:
 
 
 def fit_scaler(channels: np.ndarray, features: FeatureParams, bars: range) -> Scaler:
-    from sklearn.preprocessing import StandardScaler  # a second to import, and only needed here
-
-    scaler = StandardScaler()
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for block in _blocks(channels, features, bars):
-            scaler.partial_fit(
-                _raw_windows(channels, features, block).reshape(-1, window_size(channels, features))
-            )
-    return Scaler(np.nan_to_num(scaler.mean_), np.nan_to_num(scaler.scale_, nan=1.0))
+    """Each position's mean and standard deviation over `bars`, leaving out what is unknown."""
+    count = mean = squares = np.zeros(window_size(channels, features))
+    for block in _blocks(channels, features, bars):
+        raw = _raw_windows(channels, features, block).reshape(-1, len(mean))
+        own_count = (~np.isnan(raw)).sum(axis=0)
+        own_mean = np.nansum(raw, axis=0) / np.maximum(own_count, 1)
+        # Blocks are merged by the update of Chan, Golub and LeVeque.
+        gap, share = own_mean - mean, own_count / np.maximum(count + own_count, 1)
+        squares = squares + np.nansum(np.square(raw - own_mean), axis=0) + count * share * gap**2
+        count, mean = count + own_count, mean + share * gap
+    return _scaler(count, mean, squares)
 
 
 def scaled_windows(
@@ -44,27 +46,43 @@ def scaled_windows(
     """Float32 (bars, assets, window size), oldest first. What is not yet known reads 0."""
     windows = np.empty((len(bars), channels.shape[1], len(scaler.mean)), np.float32)
     for block in _blocks(channels, features, bars):
-        scaled = (_raw_windows(channels, features, block) - scaler.mean) / scaler.scale
-        scaled[np.isnan(scaled)] = 0
-        windows[block.start - bars.start : block.stop - bars.start] = scaled.clip(-CLIP, CLIP)
+        scaled = _standardised(_raw_windows(channels, features, block), scaler)
+        windows[block.start - bars.start : block.stop - bars.start] = scaled
     return windows
 
 
 def running_windows(channels: np.ndarray, features: FeatureParams) -> np.ndarray:
-    """Every bar's windows, for use without a training period.
-
-    Each position is divided by its root mean square over that bar and those before it.
-    """
+    """Every bar's windows, each scaled as by a scaler fitted on that bar and those before it."""
     windows = np.empty((*channels.shape[:2], window_size(channels, features)), np.float32)
-    squares = counts = np.zeros((1, 1, 1))
+    # Summing distances from each position's first value keeps a large mean from costing precision.
+    first = np.full(windows.shape[-1], np.nan)
+    count = sums = squares = np.zeros((1, 1, 1))
     for block in _blocks(channels, features, range(len(channels))):
         raw = _raw_windows(channels, features, block)
-        counts = counts[-1] + np.isfinite(raw).sum(axis=1, keepdims=True).cumsum(axis=0)
-        raw[np.isnan(raw)] = 0
-        squares = squares[-1] + np.square(raw).sum(axis=1, keepdims=True).cumsum(axis=0)
-        scaled = raw * np.sqrt(counts / np.where(squares > 0, squares, np.inf))
-        windows[block.start : block.stop] = scaled.clip(-CLIP, CLIP)
+        known, rows = ~np.isnan(raw), raw.reshape(-1, len(first))
+        earliest = rows[known.reshape(rows.shape).argmax(axis=0), np.arange(len(first))]
+        first = np.where(np.isnan(first), earliest, first)
+        distances = np.where(known, raw - first, 0)
+        count = count[-1] + known.sum(axis=1, keepdims=True).cumsum(axis=0)
+        sums = sums[-1] + distances.sum(axis=1, keepdims=True).cumsum(axis=0)
+        squares = squares[-1] + np.square(distances).sum(axis=1, keepdims=True).cumsum(axis=0)
+        offset = sums / np.maximum(count, 1)
+        scaler = _scaler(count, first + offset, np.maximum(squares - offset * sums, 0))
+        windows[block.start : block.stop] = _standardised(raw, scaler)
     return windows
+
+
+def _scaler(count: np.ndarray, mean: np.ndarray, squares: np.ndarray) -> Scaler:
+    """`squares` sums the squared distances from the mean. A constant input keeps its scale."""
+    deviation = np.sqrt(squares / np.maximum(count, 1))
+    rounding_error = count * np.finfo(float).eps * np.abs(mean)
+    return Scaler(mean, np.where(deviation > rounding_error, deviation, 1.0))
+
+
+def _standardised(raw: np.ndarray, scaler: Scaler) -> np.ndarray:
+    scaled = (raw - scaler.mean) / scaler.scale
+    scaled[np.isnan(scaled)] = 0
+    return scaled.clip(-CLIP, CLIP)
 
 
 def _blocks(channels: np.ndarray, features: FeatureParams, bars: range) -> Iterator[range]:

@@ -7,20 +7,23 @@ import numpy as np
 import pandas as pd
 
 from tapereader.errors import TapereaderError
+from tapereader.features.folds import decision_bars
 from tapereader.features.windows import CLIP, running_windows
-from tapereader.market.opening import Prices, open_market
+from tapereader.market.market import Market
+from tapereader.market.opening import Prices, open_with_folds
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams
 
-Outcome = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+StepResult = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
 """Observation, reward, ruined, at the last bar, and info."""
 
 
 class MarketEnv(gym.Env):
     """Each asset is observed as its window of features, followed by the weight held in it.
 
-    `features` takes the keys of a market's `features`, and `settings` its rules and source keys.
-    The first decision is at `start`, or at the first bar that has a full window if that is later.
+    `features` takes the keys of a market's `features`, and `settings` its rules, source keys and
+    split keys. An episode is the test period if there is one. Otherwise the first decision is at
+    `start`, or at the first bar that has a full window if that is later.
     """
 
     def __init__(
@@ -34,7 +37,7 @@ class MarketEnv(gym.Env):
         shown = FeatureParams.parse(
             (features or {}) | ({} if window is None else {"window": window})
         )
-        self.market = market = open_market(prices, settings, shown)
+        self.market = market = open_with_folds(prices, settings, shown)
         self.symbols = market.panel.symbols
         refuse_idle(market.rules, len(self.symbols))
         self._first, self._last = max(market.test.start, shown.window), len(market.panel) - 1
@@ -43,10 +46,14 @@ class MarketEnv(gym.Env):
                 f"A window of {shown.window} needs at least {shown.window + 2} bars, and there "
                 f"are {len(market.panel)}. Give more prices or a smaller `window`."
             )
-        windows = running_windows(market.channels, shown)
-        self._observations = np.pad(windows, ((0, 0), (0, 0), (0, 1)))
+        self._observations = np.pad(_windows(market, self._first), ((0, 0), (0, 0), (0, 1)))
         self._bar, self._wealth = self._last, 1.0
         self._orders: list[Any] = []
+
+    @property
+    def bar(self) -> int:
+        """The index in `market.panel` of the bar at whose close the last observation was made."""
+        return self._bar
 
     @property
     def decisions(self) -> pd.DataFrame:
@@ -60,10 +67,18 @@ class MarketEnv(gym.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self._bar, self._wealth, self._orders = self._first, 1.0, []
-        return self._observations[self._bar].copy(), {"wealth": 1.0}
+        return self._observations[0].copy(), {"wealth": 1.0}
 
     def _observation_box(self) -> gym.spaces.Box:
         return gym.spaces.Box(-CLIP, CLIP, self._observations.shape[1:], np.float32)
+
+
+def _windows(market: Market, first: int) -> np.ndarray:
+    """From the bar `first` on: what agents see, or with no folds, the same on a running scale."""
+    if not market.folds:
+        return running_windows(market.channels, market.features)[first:]
+    folds = zip(market.folds, decision_bars(market.folds, len(market.panel)), strict=True)
+    return np.concatenate([market.windows(fold.scaler, bars) for fold, bars in folds])
 
 
 def episode_over() -> Exception:

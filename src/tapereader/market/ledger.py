@@ -2,6 +2,9 @@
 
 Weights are shares of wealth, with the assets on the axis that `ops.total` sums; the rest is cash.
 Results that describe the whole portfolio keep that axis, with length one.
+
+Costs are charged in `remainder_factor`, at the `fee_rate` of the tape's `cost`. Interest and the
+fee for borrowing accrue in `drift`. The ledger limits no target: it may be short, or levered.
 """
 
 from dataclasses import dataclass
@@ -12,6 +15,8 @@ from tapereader.market.tape import Tape
 
 TINY = 1e-12
 """Stands in for zero wealth in a division or a logarithm."""
+ROUNDING = 1e-5
+"""Weights whose gross exposure is this little above one were rounded, and ask for no leverage."""
 
 
 @dataclass(slots=True)
@@ -36,7 +41,7 @@ class Step:
 def step(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Step:
     """From one close to the next: old holdings to the fill, the trade, new holdings onward.
 
-    `keep` is true where no order is placed, or None if one always is.
+    `keep` is true where no order is placed. None is the same as false, and quicker.
     """
     at_fill, first_leg = drift(ops, held, bar.to_fill)
     done = trade(ops, at_fill, target, keep, bar)
@@ -61,39 +66,38 @@ def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Trade
     """Move from `held` toward `target`, as far as the bar allows."""
     if keep is True and bar.ended is None:
         return Trade(held, 1.0, 0.0)
-    if bar.no_buy is None and keep is None:
-        remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, bar.cost), 0.0)
-        return Trade(target, remainder, remainder * target - held)
-    if bar.no_buy is None:
-        return _trade_around(ops, held, target, keep, bar.cost)
-    if bar.ended is not None:
-        target = ops.where(bar.ended, 0.0, target)
+    if bar.no_buy is not None:
+        return _trade_under_bans(ops, held, target, keep, bar)
+    if keep is not None:  # With no ban no order waits, so all assets are kept or none.
+        target = ops.where(keep, held, target)
+    remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, bar.cost), 0.0)
+    return Trade(target, remainder, remainder * target - held)
 
-    def around(locked: Array) -> Trade:
-        locked = locked if keep is None else locked | keep
-        if bar.ended is not None:
-            locked = ops.where(bar.ended, False, locked)
-        return _trade_around(ops, held, target, locked, bar.cost)
 
-    locked = (bar.no_buy & (target >= held)) | (bar.no_sell & (target <= held))
-    # Costs and locks shrink the other targets, which can turn a purchase into a barred sale.
-    # Locking that asset alone could tip another, so then all that cannot be sold stand still.
-    sold = ops.where(locked, 0.0, ops.maximum(-around(locked).changes, 0.0))
-    tipped = ops.total(ops.where(bar.no_sell, sold, 0.0)) > 0
-    return around(locked | (bar.no_sell & tipped))
+def fee_rate(ops: Ops, is_purchase: Array, cost: Array) -> Array:
+    """The fee over the change in a position's value, so negative for a sale.
+
+    A sale loses `cost` of its value, and a purchase `cost` of the cash spent.
+    """
+    return ops.where(is_purchase, cost / (1.0 - cost), -cost)
 
 
 def remainder_factor(ops: Ops, held: Array, target: Array, wealth: Array, cost: Array) -> Array:
-    """What is left of `wealth` after trading the values `held` to the shares `target` of it.
+    """What costs leave of `wealth` after trading the values `held` to the shares `target` of it.
 
-    A sale loses `cost` of its value, and a purchase `cost` of the cash spent. Once it is known
-    which assets are bought, the equation is linear; each pass corrects that guess.
+    It solves left = wealth - sum(rate * (left * target - held)). Once it is known which assets are
+    bought, that equation is linear; each pass corrects the guess.
     """
     left = wealth
     for _ in range(ops.cost_passes):
-        rate = ops.where(left * target > held, cost / (1.0 - cost), -cost)
+        rate = fee_rate(ops, left * target > held, cost)
         left = (wealth + ops.total(rate * held)) / (1.0 + ops.total(rate * target))
     return left
+
+
+def gross_exposure(ops: Ops, weights: Array) -> Array:
+    """Longs plus shorts, as a multiple of wealth. Above one, the portfolio is levered."""
+    return ops.total(abs(weights))
 
 
 def log_growth(ops: Ops, growth: Array) -> Array:
@@ -101,13 +105,58 @@ def log_growth(ops: Ops, growth: Array) -> Array:
     return ops.log(ops.maximum(growth, TINY))
 
 
-def _trade_around(ops: Ops, held: Array, target: Array, locked: Array, cost: Array) -> Trade:
-    """Locked assets keep their value; the others get their targets, or share what is left."""
+def one_share(ops: Ops, close: Array, before: Array, after: Array, bar: Tape) -> Array:
+    """Paper 2's reward: the money that a step from the price `close` makes, less fees.
+
+    `before` and `after` are the shares held on either side of the fill: -1, 0 or 1.
+    """
+    fill = close * bar.to_fill
+    next_close = fill * bar.to_close
+    fees = bar.cost * fill * abs(after - before)
+    if bar.borrow is not None:
+        fees = fees + ops.where(after < 0, next_close * (bar.borrow - 1), 0.0)
+    return before * (fill - close) + after * (next_close - fill) - fees
+
+
+def _trade_under_bans(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Trade:
+    if bar.ended is not None:
+        target = ops.where(bar.ended, 0.0, target)
+    gross = gross_exposure(ops, target)
+    leverage = ops.where(gross > 1 + ROUNDING, gross, 1.0)
+
+    def around(locked: Array) -> Trade:
+        locked = locked if keep is None else locked | keep
+        if bar.ended is not None:
+            locked = ops.where(bar.ended, False, locked)
+        return _trade_around(ops, held, target, locked, leverage, bar.cost)
+
+    locked = (bar.no_buy & (target >= held)) | (bar.no_sell & (target <= held))
+    done = around(locked)
+    # Costs and locks shrink the other targets toward zero. That can turn a purchase into a barred
+    # sale, or a short sale into a barred purchase. Locking that asset alone could tip another, so
+    # then all that are at risk stand still.
+    is_short = target < 0
+    at_risk = ops.where(is_short, bar.no_buy, bar.no_sell)
+    toward_zero = ops.where(is_short, done.changes, -done.changes)
+    shrunk = ops.where(locked, 0.0, ops.maximum(toward_zero, 0.0))
+    tipped = ops.total(ops.where(at_risk, shrunk, 0.0)) > 0
+    return around(locked | (at_risk & tipped)) if ops.may_be_true(tipped) else done
+
+
+def _trade_around(
+    ops: Ops, held: Array, target: Array, locked: Array, leverage: Array, cost: Array
+) -> Trade:
+    """Locked assets keep their value. The others get their targets, scaled down as far as keeps
+    gross exposure within `leverage`.
+    """
     frozen = ops.where(locked, held, 0.0)
-    wanted = ops.where(locked, 0.0, target)
-    free = 1 - ops.total(frozen)
-    shares = wanted / ops.maximum(ops.maximum(ops.total(wanted), free), TINY)
-    left = remainder_factor(ops, held - frozen, shares, free, cost)
+    movable, wanted = held - frozen, ops.where(locked, 0.0, target)
+    # The wealth that does not back a locked position pays the costs, and backs the rest.
+    free = 1 - gross_exposure(ops, frozen) / leverage
+    needed = ops.maximum(ops.maximum(gross_exposure(ops, wanted) / leverage, free), TINY)
+    after_closing = free + ops.total(fee_rate(ops, movable < 0, cost) * movable)
+    shares = wanted / ops.where(after_closing > 0, needed, inf)
+    left = remainder_factor(ops, movable, shares, free, cost)
     remainder = ops.maximum(1 - (free - left), 0.0)
     values = frozen + left * shares
     return Trade(values / ops.maximum(remainder, TINY), remainder, values - held)

@@ -6,7 +6,7 @@ steps would otherwise be all NumPy overhead.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ class Ops:
     log: Callable[[Array], Array]
     cost_passes: int
     """Newton passes that solve for the remainder factor to this precision."""
+    may_be_true: Callable[[Array], bool] = field(default=lambda condition: True, kw_only=True)
+    """Anywhere, so that needless work can be skipped. A compiled graph cannot look: it says yes."""
 
 
 NUMPY = Ops(
@@ -31,6 +33,7 @@ NUMPY = Ops(
     maximum=np.maximum,
     log=np.log,
     cost_passes=4,
+    may_be_true=lambda condition: condition.any(),
 )
 
 FLOATS = Ops(
@@ -39,4 +42,5 @@ FLOATS = Ops(
     maximum=lambda one, other: one if one > other else other,  # Quicker than `max`.
     log=math.log,
     cost_passes=1,
+    may_be_true=bool,
 )

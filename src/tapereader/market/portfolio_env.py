@@ -7,9 +7,9 @@ import numpy as np
 
 from tapereader.errors import TapereaderError
 from tapereader.market import ledger
-from tapereader.market.environment import MarketEnv, Outcome, episode_over
+from tapereader.market.environment import MarketEnv, StepResult, episode_over
 from tapereader.market.opening import Prices
-from tapereader.market.ops import NUMPY
+from tapereader.market.ops import FLOATS, NUMPY
 
 
 class PortfolioEnv(MarketEnv):
@@ -28,7 +28,7 @@ class PortfolioEnv(MarketEnv):
         self._held = self._shown = np.zeros(len(self.symbols))
         return super().reset(seed=seed, options=options)
 
-    def step(self, action: Any) -> Outcome:
+    def step(self, action: Any) -> StepResult:
         if self._bar == self._last:
             raise episode_over()
         target = np.asarray(action, float)
@@ -36,11 +36,11 @@ class PortfolioEnv(MarketEnv):
             raise TapereaderError(
                 f"An action is {len(self.symbols)} finite weights, one a symbol, not {action!r}."
             )
-        target = target.clip(0, 1)
+        target = np.minimum(np.maximum(target, 0.0), 1.0)  # Quicker than `clip`.
         target /= max(target.sum(), 1)
         moves = self.market.tape.at(self._bar)
         done = ledger.step(NUMPY, self._held, target, None, moves)
-        self._held, growth = done.weights, done.growth
+        self._held, growth = done.weights, done.growth.item()
         if moves.ended is None:
             self._shown = self._held
         else:  # Showing the sale of a delisted asset would tell that it has no later bar.
@@ -48,8 +48,8 @@ class PortfolioEnv(MarketEnv):
             self._shown = ledger.step(NUMPY, self._shown, target, None, known).weights
         self._orders.append(target)
         self._bar += 1
-        self._wealth *= growth.item()
-        observation = self._observations[self._bar].copy()
+        self._wealth *= growth
+        observation = self._observations[self._bar - self._first].copy()
         observation[:, -1] = self._shown
-        reward = ledger.log_growth(NUMPY, growth).item()
+        reward = ledger.log_growth(FLOATS, growth)
         return observation, reward, False, self._bar == self._last, {"wealth": self._wealth}

@@ -1,7 +1,8 @@
 """`tapereader/SingleAsset-v0`: be short, flat or long in one asset."""
 
+from contextlib import suppress
 from itertools import repeat
-from math import nan
+from math import isinf, isnan, nan
 from operator import index
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ import numpy as np
 from tapereader.errors import TapereaderError
 from tapereader.features.windows import CLIP
 from tapereader.market import ledger
-from tapereader.market.environment import MarketEnv, Outcome, episode_over
+from tapereader.market.environment import MarketEnv, StepResult, episode_over
 from tapereader.market.opening import Prices
 from tapereader.market.ops import FLOATS
 from tapereader.market.tape import Tape
@@ -19,7 +20,7 @@ from tapereader.params.base import Settings
 
 
 class _Conventions(Settings):
-    actions: Literal["positions", "orders"]
+    actions: Literal["positions", "orders", "weights"]
     reward: Literal["log_growth", "one_share"]
 
 
@@ -27,12 +28,18 @@ class SingleAssetEnv(MarketEnv):
     """Actions 0, 1 and 2 are short, flat and long, or with `actions="orders"` sell, hold and buy.
 
     An order moves one rung down or up the ladder short-flat-long. With shorts off, it ends at flat.
+    With `actions="weights"`, an action is a target weight from -1 to 1, or NaN for no order.
     """
 
     def __init__(
         self, prices: Prices, actions: str = "positions", reward: str = "log_growth", **others: Any
     ) -> None:
         _Conventions.parse({"actions": actions, "reward": reward})
+        if actions == "weights" and reward == "one_share":
+            raise TapereaderError(
+                'reward="one_share" is paid on whole positions, so it needs actions="positions" '
+                'or "orders".'
+            )
         super().__init__(prices, **others)
         if len(self.symbols) > 1:
             raise TapereaderError(
@@ -41,9 +48,14 @@ class SingleAssetEnv(MarketEnv):
             )
         self._observations = self._observations[:, 0]
         self.observation_space = self._observation_box()
-        self.action_space = gym.spaces.Discrete(3)
+        self._takes_weights = actions == "weights"
+        self.action_space = (
+            gym.spaces.Box(-1, 1, (1,), np.float32)
+            if self._takes_weights
+            else gym.spaces.Discrete(3)
+        )
 
-        lowest = -1 if self.market.rules.shorts else 0
+        self._lowest = lowest = -1.0 if self.market.rules.shorts else 0.0
         moves = np.array([-1.0, 0.0, 1.0])
         self._targets = {
             held: dict(enumerate((moves + held * (actions == "orders")).clip(lowest, 1).tolist()))
@@ -54,41 +66,46 @@ class SingleAssetEnv(MarketEnv):
         self._tape = list(map(Tape, *columns))
         self._closes = self.market.panel.marks[:, 0].tolist() if reward == "one_share" else None
         self._held = self._position = 0.0
+        self._waiting: float | None = None
+        """The target of an order that waits for the exchange to open."""
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        self._held = self._position = 0.0
+        self._held, self._position, self._waiting = 0.0, 0.0, None
         return super().reset(seed=seed, options=options)
 
-    def step(self, action: Any) -> Outcome:
+    def step(self, action: Any) -> StepResult:
         bar, before = self._bar, self._position
         if bar == self._last or not self._wealth:
             raise episode_over()
-        try:
-            target = self._targets[before][index(action)]
-        except (KeyError, TypeError):
-            raise TapereaderError(f"The actions are 0, 1 and 2, not {action!r}.") from None
-        keep = True if target == before else None
-        done = ledger.step(FLOATS, self._held, target, keep, self._tape[bar])
-        held, growth = done.weights, done.growth
-        self._orders.append(nan if keep else target)
-        self._held = held
-        self._position = 1.0 if held > 0.0 else -1.0 if held else 0.0
-        self._bar = bar + 1
-        self._wealth = wealth = self._wealth * growth
-        if self._closes is None:
-            reward = ledger.log_growth(FLOATS, growth)
+        if self._takes_weights:
+            order = self._weight(action)
+            target = self._waiting if isnan(order) else order
         else:
-            reward = self._one_share(bar, self._closes[bar], before, self._position)
-        observation = self._observations[bar + 1].copy()
-        observation[-1] = held if held > -CLIP else -CLIP
-        return observation, reward, not wealth, bar + 1 == self._last, {"wealth": wealth}
-
-    def _one_share(self, bar: int, close: float, before: float, after: float) -> float:
-        """Paper 2's reward: the money made on one share over the step's two legs, less fees."""
+            try:
+                order = target = self._targets[before][index(action)]
+            except (KeyError, TypeError):
+                raise TapereaderError(f"The actions are 0, 1 and 2, not {action!r}.") from None
+            # Keeping a position takes an order only to replace one that waits.
+            if order == before and self._waiting is None:
+                order, target = nan, None
         moves = self._tape[bar]
-        fill = close * moves.to_fill
-        next_close = fill * moves.to_close
-        fees = moves.cost * fill * abs(after - before)
-        if after < 0 and moves.borrow:
-            fees += next_close * (moves.borrow - 1)
-        return before * (fill - close) + after * (next_close - fill) - fees
+        done = ledger.step(FLOATS, self._held, target, True if target is None else None, moves)
+        self._orders.append(order)
+        self._waiting = target if moves.closed else None
+        self._held = held = done.weights
+        self._position = 1.0 if held > 0.0 else -1.0 if held else 0.0
+        self._wealth = wealth = self._wealth * done.growth
+        if self._closes is None:
+            reward = ledger.log_growth(FLOATS, done.growth)
+        else:
+            reward = ledger.one_share(FLOATS, self._closes[bar], before, self._position, moves)
+        self._bar = bar = bar + 1
+        observation = self._observations[bar - self._first].copy()
+        observation[-1] = held if held > -CLIP else -CLIP
+        return observation, reward, not wealth, bar == self._last, {"wealth": wealth}
+
+    def _weight(self, action: Any) -> float:
+        with suppress(TypeError, ValueError):
+            if action is not None and not isinf(weight := np.asarray(action, float).item()):
+                return weight if isnan(weight) else min(max(weight, self._lowest), 1.0)
+        raise TapereaderError(f"An action is one finite weight, or NaN for none, not {action!r}.")

@@ -27,7 +27,7 @@ class Tape(NamedTuple):
     to_close: Array
     """Close t+1 over the fill price."""
     cost: Array = 0.0
-    """The share of each purchase and sale that is paid away. One number serves every bar."""
+    """The share of each purchase and sale that is paid away: one number, or (bars, assets)."""
     cash: Array = None
     """Growth of cash."""
     borrow: Array = None
@@ -41,10 +41,13 @@ class Tape(NamedTuple):
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         """Apply `function` to each field that has a row for each bar."""
-        return type(self)(*[function(own) if getattr(own, "ndim", 0) else own for own in self])
+        return self._make([function(own) if getattr(own, "ndim", 0) else own for own in self])
 
     def at(self, bars: Array) -> Self:
-        return self.map(lambda values: values[bars])
+        """Rows of a NumPy tape. An environment takes one at each step, so `map` is too slow."""
+        return self._make(
+            [own[bars] if isinstance(own, np.ndarray) and own.ndim else own for own in self]
+        )
 
     def as_known(self) -> Self:
         """The tape that decisions follow: only later bars tell a delisting from a halt."""
