@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DO_NOT_TRACK := 1
 
-.PHONY: run test lint docs bench
+.PHONY: run test lint docs papers bench
 
 run: .venv/.synced
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -21,6 +21,9 @@ lint: .venv/.synced
 
 docs: .venv/.synced
 	.venv/bin/python -m docs.generate
+
+papers: .venv/.synced
+	.venv/bin/python -m docs.papers $(STUDY)
 
 bench: .venv/.synced benchmarks/.venv/.synced
 	.venv/bin/python -m benchmarks $(ONLY)

@@ -8,7 +8,6 @@ from tapereader.commands import (
     backtest,
     init,
     opening,
-    papers,
     prices,
     records,
     refresh,
@@ -37,7 +36,6 @@ app.command()(refresh.refresh)
 app.command()(serve.serve)
 app.add_typer(records.app, name="records")
 app.command()(upgrade.upgrade)
-app.command()(papers.papers)
 app.command(hidden=True)(stage.stage)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.preprocessing import StandardScaler
 
 from tapereader.errors import TapereaderError
 from tapereader.features import windows as windows_module
@@ -96,6 +97,26 @@ def test_training_windows_are_standardised_whatever_the_block_size(monkeypatch):
     assert whole[1].std() == pytest.approx(1, abs=0.1)
     monkeypatch.setattr(windows_module, "_BLOCK_VALUES", 100)
     np.testing.assert_allclose(seen(), whole, atol=1e-6)
+
+
+def test_the_scaler_is_scikit_learns_and_the_running_scale_is_refitted_at_each_bar(monkeypatch):
+    rng = np.random.default_rng(0)
+    closes = rough_panel(rng, 60, 3, gaps=0.1).columns["close"]
+    late = np.where(np.arange(60)[:, None] < 25, np.nan, 1e9 + rng.random(closes.shape))
+    panel = panel_of(closes, late=late, fixed=np.full(closes.shape, 0.1))
+    features = FeatureParams(window=2, extra=("late", "fixed"))
+    channels = compute_channels(panel, features)
+    theirs = StandardScaler().fit(
+        windows_module._raw_windows(channels, features, range(60)).reshape(-1, 6)
+    )
+    monkeypatch.setattr(windows_module, "_BLOCK_VALUES", 200)
+    ours = fit_scaler(channels, features, range(60))
+    np.testing.assert_allclose(ours, (theirs.mean_, theirs.scale_), rtol=1e-6)
+    running = running_windows(channels, features)
+    for bar in (3, 24, 30, 59):
+        scaler = fit_scaler(channels, features, range(bar + 1))
+        [expected] = scaled_windows(channels, features, scaler, range(bar, bar + 1))
+        np.testing.assert_allclose(running[bar], expected, atol=1e-5)
 
 
 def test_a_crash_is_clipped():

@@ -64,7 +64,7 @@ rules = st.builds(
 
 
 @st.composite
-def scenes(draw, assets=(1, 2, 5)):
+def scenes(draw, assets=(1, 2, 5), levered=False):
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
     bars, count = draw(st.sampled_from([30, 2, 3])), draw(st.sampled_from(assets))
     gaps = draw(st.sampled_from([0.2, 0])) if count > 1 else 0
@@ -74,13 +74,20 @@ def scenes(draw, assets=(1, 2, 5)):
     else:
         decisions = rng.dirichlet(np.ones(count + 1), bars) * (rng.random((bars, count + 1)) < 0.7)
         decisions = (decisions / decisions.sum(axis=1, keepdims=True).clip(1e-9))[:, 1:]
+    if levered:
+        decisions = decisions * rng.choice([-2, -1, 1, 2.5], decisions.shape)
     decisions[rng.random(bars) < draw(st.sampled_from([0.3, 0, 0.8]))] = np.nan
     return Scene(panel, draw(rules), decisions)
 
 
-def count_shares(panel, rules, decisions):
+def varied_costs(panel):
+    """A cost for each bar and asset."""
+    return np.random.default_rng(0).uniform(0, 0.03, panel.marks.shape)
+
+
+def count_shares(panel, rules, decisions, costs=None):
     """The market's rules as a broker would keep them: shares, cash, and no weights that drift."""
-    close, cost = panel.columns["close"], rules.cost
+    close = panel.columns["close"]
     prices = panel.price(rules.fill.removeprefix("next_"))
     last = np.nan_to_num(panel.marks, nan=1.0)
     shares, cash = np.zeros(close.shape[1]), 1.0
@@ -109,12 +116,13 @@ def count_shares(panel, rules, decisions):
         waiting = waiting & panel.closed[at]
         short_of = order - values / wealth
         tried |= (tried & (short_of < -1e-9)).any() & (short_of > 0)
-        target = order * ~gone
+        target, cost = order * ~gone, rules.cost if costs is None else costs[bar]
         buying = target >= values / wealth
         locked = (~tried | (no_buy & buying) | (no_sell & (target <= values / wealth))) & ~gone
         after, fees = _rebalance(values, wealth, target, locked, cost)
-        if (no_sell & ~gone & (after < values)).any():
-            after, fees = _rebalance(values, wealth, target, locked | (no_sell & ~gone), cost)
+        if (((no_sell & (after < values)) | (no_buy & (after > values))) & ~gone).any():
+            at_risk = np.where(target < 0, no_buy, no_sell) & ~gone
+            after, fees = _rebalance(values, wealth, target, locked | at_risk, cost)
         account.turnover[bar], account.costs[bar] = abs(after - values).sum() / wealth, fees
         account.changes[bar] = (after - values) / wealth
         barred = (
@@ -129,8 +137,9 @@ def count_shares(panel, rules, decisions):
 
 def _rebalance(values, wealth, target, locked, cost):
     """The values after trading, and the fees, by a root search on the broker's bill."""
-    free = wealth - values[locked].sum()
-    wanted = target * wealth / max(target[~locked].sum() * wealth, free, 1e-300)
+    leverage = max(abs(target).sum(), 1)
+    free = wealth - abs(values[locked]).sum() / leverage
+    wanted = target * wealth / max(abs(target[~locked]).sum() * wealth / leverage, free, 1e-300)
 
     def holdings(left):
         return np.where(locked, values, left * wanted)
@@ -140,6 +149,6 @@ def _rebalance(values, wealth, target, locked, cost):
         return (traded.clip(0) * cost / (1 - cost) - traded.clip(None, 0) * cost).sum()
 
     if free <= bill(0):
-        return holdings(0), max(free, 0)
+        return holdings(0), min(bill(0), wealth)
     left = brentq(lambda left: left + bill(left) - free, 0, free, xtol=1e-300)
     return holdings(left), free - left

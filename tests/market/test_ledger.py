@@ -49,6 +49,35 @@ def test_the_remainder_is_jiangs_fixed_point(seed, assets, c):
     assert mu == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.parametrize("bar", [FLAT, barred([0, 0], [0, 0])])
+@pytest.mark.parametrize("keep", [None, False, np.array([False])])
+@pytest.mark.parametrize("target", [(1.5, 0.5), (2, -0.5), (1, -1), (-1, -2)])
+def test_a_levered_or_short_target_is_reached(target, keep, bar):
+    target = row(*target)
+    done = ledger.trade(NUMPY, row(0, 0), target, keep, bar)
+    fees = target.clip(0).sum() * COST / (1 - COST) - target.clip(None, 0).sum() * COST
+    assert done.weights == pytest.approx(target)
+    assert done.remainder == pytest.approx(1 / (1 + fees))
+
+
+@pytest.mark.parametrize(("stuck", "other"), [(-1.5, 0.5), (1.5, 0.5), (-2.5, 0)])
+def test_a_lock_adds_no_gross_exposure(stuck, other):
+    bar = barred([1, 0], [1, 0])._replace(cost=0)
+    done = ledger.trade(NUMPY, row(stuck, 0.2), row(-1, 1), None, bar)
+    assert done.weights == pytest.approx([stuck, other])
+
+
+def test_no_lock_turns_a_short_sale_into_a_purchase_at_limit_up():
+    done = ledger.trade(NUMPY, row(0.7, -0.4), row(0.5, -0.5), None, barred([0, 1], [1, 0]))
+    assert done.changes == pytest.approx([0, 0])
+
+
+def test_one_share_earns_both_legs_and_pays_to_trade_and_to_borrow():
+    bar = Tape(102 / 100, 105 / 102, COST, borrow=1.001)
+    earned = ledger.one_share(NUMPY, 100.0, row(1, 1, 0), row(1, -1, 1), bar)
+    assert earned == pytest.approx([5, 2 - 3 - 2.04 - 0.105, 3 - 1.02])
+
+
 def test_a_step_has_two_legs():
     bought = ledger.step(FLOATS, 0.0, 1.0, None, Tape(102 / 100, 105 / 102, COST))
     sold = ledger.step(FLOATS, bought.weights, 0.0, None, Tape(104 / 105, 90 / 104, COST))

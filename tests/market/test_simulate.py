@@ -9,7 +9,7 @@ from tapereader.market.simulate import simulate
 from tapereader.market.tape import make_tape
 from tapereader.params.markets import Rules
 from tapereader.prices.panel import Panel
-from tests.market.scenes import count_shares, rough_panel, scenes
+from tests.market.scenes import count_shares, rough_panel, scenes, varied_costs
 from tests.markets import panel_of
 
 NAN = np.nan
@@ -40,6 +40,14 @@ def test_it_equals_a_loop_of_steps_and_an_account_that_counts_shares(scene):
         looped = step_by_step(scene.decisions, tape)
         np.testing.assert_allclose(account.wealth, looped, rtol=1e-9)
     for name, expected in count_shares(*scene)._asdict().items():
+        np.testing.assert_allclose(getattr(account, name), expected, 1e-8, 1e-10, err_msg=name)
+
+
+@given(scenes(levered=True))
+def test_costs_by_bar_and_asset_shorts_and_leverage_agree_with_counting_shares(scene):
+    costs = varied_costs(scene.panel)
+    account = simulate(scene.decisions, make_tape(scene.panel, scene.rules)._replace(cost=costs))
+    for name, expected in count_shares(*scene, costs)._asdict().items():
         np.testing.assert_allclose(getattr(account, name), expected, 1e-8, 1e-10, err_msg=name)
 
 

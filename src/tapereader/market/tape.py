@@ -41,11 +41,11 @@ class Tape(NamedTuple):
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         """Apply `function` to each field that has a row for each bar."""
-        return self._make([function(own) if getattr(own, "ndim", 0) else own for own in self])
+        return type(self)._make([function(own) if getattr(own, "ndim", 0) else own for own in self])
 
     def at(self, bars: Array) -> Self:
         """Rows of a NumPy tape. An environment takes one at each step, so `map` is too slow."""
-        return self._make(
+        return type(self)._make(
             [own[bars] if isinstance(own, np.ndarray) and own.ndim else own for own in self]
         )
 

@@ -1,5 +1,5 @@
-# The experiments of the two papers that Tapereader grew from. After `dvc repro`, the command
-# `tapereader papers docs` sets each of their claims beside the result. It finds runs by name.
+# The experiments of the two papers that Tapereader grew from. In a checkout of Tapereader,
+# `make papers STUDY=FOLDER` sets each claim beside this study's result. It finds runs by name.
 # What a paper states is set here. Where it is silent, the defaults stand.
 
 markets:

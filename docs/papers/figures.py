@@ -11,11 +11,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from tapereader.evaluation.results import Trading, Training
-from tapereader.report.figures import STYLE
-from tapereader.report.palette import COLOURS, GREY, INK
-from tapereader.report.papers.claims import BASIS_POINTS
-from tapereader.report.papers.runs import (
+from docs.papers.claims import BASIS_POINTS
+from docs.papers.runs import (
     ASSETS,
     BASKETS,
     COSTS,
@@ -24,6 +21,9 @@ from tapereader.report.papers.runs import (
     Q_AGENTS,
     Runs,
 )
+from tapereader.evaluation.results import Trading, Training
+from tapereader.report.figures import STYLE
+from tapereader.report.palette import COLOURS, GREY, INK
 
 BASELINES = {
     "buy_and_hold": ("Buy and hold", INK, "--"),

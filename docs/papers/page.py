@@ -9,14 +9,14 @@ from typing import get_args
 import numpy as np
 from jinja2 import StrictUndefined, Template
 
+from docs.papers import claims
+from docs.papers.claims import PROFIT, RETURN, TOPICS, Claim, profits, spread
+from docs.papers.judge import Verdict
+from docs.papers.runs import EXPLORATIONS, GOOGLES, Q_AGENTS, Runs
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.metrics import STARTING_WEALTH, returns
 from tapereader.evaluation.results import Trading
 from tapereader.report import wording
-from tapereader.report.papers import claims
-from tapereader.report.papers.claims import PROFIT, RETURN, TOPICS, Claim, profits, spread
-from tapereader.report.papers.judge import Verdict
-from tapereader.report.papers.runs import EXPLORATIONS, GOOGLES, Q_AGENTS, Runs
 
 MARKER = "<!-- papers -->"
 

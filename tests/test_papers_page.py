@@ -7,22 +7,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tapereader.commands.papers import papers
+from docs.papers import page
+from docs.papers.__main__ import write_page
+from docs.papers.claims import TOPICS
+from docs.papers.judge import above, mostly
+from docs.papers.runs import Runs
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.assess import assess_balancer
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.evaluation.seeds import spread
 from tapereader.params.study import load_document, load_params, save_document
 from tapereader.pipeline import paths
-from tapereader.report.papers import page
-from tapereader.report.papers.claims import TOPICS
-from tapereader.report.papers.judge import above, mostly
-from tapereader.report.papers.runs import Runs
 from tapereader.storage import read_json, replacing, write_json
 from tests.evaluation.scripted import assess, constant, model_of
 from tests.markets import market_of, panel_of, planted_closes
 
-STUDY = Path(__file__).parents[2] / "src/tapereader/templates/studies/papers.yaml"
+STUDY = Path(__file__).parents[1] / "src/tapereader/templates/studies/papers.yaml"
 PARAMS = load_params(STUDY)
 SEEDS = np.arange(1.0, 11)
 
@@ -119,10 +119,11 @@ def test_every_verdict_follows_the_results(sign, verdict):
 
 
 def test_the_command_writes_the_page_its_figures_and_the_headline(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    (study := tmp_path / "study").mkdir()
+    monkeypatch.chdir(study)
     Path("params.yaml").write_bytes(STUDY.read_bytes())
     with pytest.raises(TapereaderError, match="dvc repro"):
-        papers(Path("docs"))
+        write_page(study, tmp_path)
     for market, results in made_up(1).items():
         results.save(paths.results(market))
     scored = {
@@ -134,10 +135,11 @@ def test_the_command_writes_the_page_its_figures_and_the_headline(tmp_path, monk
     with replacing(paths.clean("google")) as draft:
         bars = {"timestamp": days, "symbol": "GOOG", "close": np.arange(1.0, 161)}
         pd.DataFrame(bars).to_parquet(draft)
+    monkeypatch.chdir(tmp_path)
     readme = Path("README.md")
     readme.write_text("Before\n<!-- papers -->\nStale\n<!-- papers -->\nAfter\n")
 
-    papers(Path("docs"), readme)
+    write_page(Path("study"), Path())
 
     text = Path("docs/papers.md").read_text()
     assert text.count("| **holds** |") == 37
@@ -150,11 +152,12 @@ def test_the_command_writes_the_page_its_figures_and_the_headline(tmp_path, monk
     assert headline in text
     assert "37 checks with 10 seeds each" in headline
 
+    monkeypatch.chdir(study)
     edited = load_document()
     edited["markets"]["bull"]["cost"] = 0.01
     save_document(edited)
     with pytest.raises(TapereaderError, match="'bull' has no results for its settings"):
-        papers(Path("docs"))
+        write_page(study, tmp_path)
 
 
 def test_missing_and_stale_results_are_refused():

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tapereader.evaluation.metrics import STARTING_WEALTH
-from tapereader.evaluation.results import Agent
-from tapereader.report.papers.judge import Ruling, above, mostly
-from tapereader.report.papers.runs import (
+from docs.papers.judge import Ruling, above, mostly
+from docs.papers.runs import (
     ASSETS,
     BASKETS,
     COSTS,
@@ -18,6 +16,8 @@ from tapereader.report.papers.runs import (
     Q_AGENTS,
     Runs,
 )
+from tapereader.evaluation.metrics import STARTING_WEALTH
+from tapereader.evaluation.results import Agent
 
 TABLE_1 = {"dqn": 459, "double_dqn": 383, "dueling_dqn": 500}
 """Paper 2's best of five CartPole episodes."""

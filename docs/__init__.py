@@ -1,0 +1,1 @@
+"""What writes the generated pages. It is not part of the installed package."""

@@ -1,1 +1,0 @@
-"""The page that sets two papers' claims beside the results of studies/papers.yaml."""
