@@ -158,6 +158,7 @@ def test_one_assets_wealth_is_a_backtests_though_orders_wait(actions, shorts):
     rng, panel = np.random.default_rng(0), random_prices(SINGLE)
     for column, values in panel.columns.items():  # A vendor pads the holiday of 17 January.
         values[10] = 0 if column == "volume" else panel.columns["close"][9]
+        values[35] = np.nan  # The next holiday is left out.
     rules = {"cost": 0.002, "shorts": shorts, "exchange": "XNYS"}
     env = make(SINGLE, frame_of(panel), actions=actions, **rules)
     assert env.unwrapped.market.tape.closed[9]
@@ -168,7 +169,7 @@ def test_one_assets_wealth_is_a_backtests_though_orders_wait(actions, shorts):
     result = tapereader.backtest(frame_of(panel), weights=env.decisions, adjusted=True, **rules)
     np.testing.assert_allclose(10_000 * np.exp(rewards.cumsum()), result.wealth[1:], rtol=1e-10)
     if actions == "weights":
-        np.testing.assert_array_equal(env.decisions, weights[:58].clip(-shorts, 1))
+        np.testing.assert_array_equal(env.decisions, weights[:57].clip(-shorts, 1))
 
 
 @pytest.mark.parametrize(("name", "options"), [(SINGLE, {"actions": "weights"}), (PORTFOLIO, {})])
