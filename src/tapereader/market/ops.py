@@ -24,7 +24,7 @@ class Ops:
     cost_passes: int
     """Newton passes that solve for the remainder factor to this precision."""
     may_be_true: Callable[[Array], bool] = field(default=lambda condition: True, kw_only=True)
-    """Anywhere, so that needless work can be skipped. A compiled graph cannot look: it says yes."""
+    """False only if no entry is true, so that work can be skipped. A compiled graph cannot tell."""
 
 
 NUMPY = Ops(

@@ -1,6 +1,7 @@
 """What the market does between one close and the next, under its rules."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,10 +45,7 @@ class Tape(NamedTuple):
         return type(self)._make([function(own) if getattr(own, "ndim", 0) else own for own in self])
 
     def at(self, bars: Array) -> Self:
-        """Rows of a NumPy tape. An environment takes one at each step, so `map` is too slow."""
-        return type(self)._make(
-            [own[bars] if isinstance(own, np.ndarray) and own.ndim else own for own in self]
-        )
+        return self.map(itemgetter(bars))
 
     def as_known(self) -> Self:
         """The tape that decisions follow: only later bars tell a delisting from a halt."""
