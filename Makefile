@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DO_NOT_TRACK := 1
 
-.PHONY: run test lint docs pipeline bench
+.PHONY: run test lint docs pipeline papers bench
 
 run: .venv/.synced
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
@@ -24,6 +24,9 @@ docs: .venv/.synced
 
 pipeline: .venv/.synced
 	.venv/bin/python -m tapereader.pipeline.dvc_yaml
+
+papers: .venv/.synced
+	.venv/bin/python -m docs.papers $(STUDY)
 
 bench: .venv/.synced benchmarks/.venv/.synced
 	.venv/bin/python -m benchmarks $(ONLY)

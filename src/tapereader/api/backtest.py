@@ -81,7 +81,7 @@ class Backtest(dict[str, Any]):
         """Against the benchmark, for this strategy alone. `compare` allows for other tries."""
         from tapereader.evaluation.verdict import compare  # Its statistics are slow to import.
 
-        if self.name in registry.HINDSIGHT:
+        if registry.has_hindsight(self.name):
             return "hindsight"
         own, passive = (metrics.excess_returns(wealth, self._cash) for wealth in self._growths)
         return compare(own[None], passive, self._per_year)[0].outcome
@@ -135,7 +135,7 @@ def backtest(
 
 def _baseline(name: str, market: Market) -> Backtest:
     refuse_idle(market.rules, len(market.panel.symbols))
-    if name in registry.FITTED:
+    if registry.is_fitted(name):
         folds = backtest_folds(market.channels, market.features, market.test.start)
         market = replace(market, folds=folds)
     return Backtest(name, market, registry.decide(name, market))
@@ -153,7 +153,7 @@ def _summary(name: str, market: Market) -> str:
         f"{len(market.test):,} bars from {first} to {last}, starting with {STARTING_WEALTH:,}; "
         f"cost {100 * rules.cost:g}%, fill {rules.fill}."
     )
-    if name in registry.HINDSIGHT:
+    if registry.has_hindsight(name):
         text += f"\n{name} was chosen with hindsight: nobody could have traded it."
     if market.folds and (ready := market.folds[0].test_start) > market.test.start:
         text += (

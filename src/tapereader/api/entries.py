@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
 import pandas as pd
 
 from tapereader.api.agent import Agent, algorithm_settings
-from tapereader.baselines import registry
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import ALGORITHMS
 from tapereader.params.base import StrategyParams, explained
+from tapereader.params.baselines import BASELINES
 from tapereader.params.strategies import choose_strategy
 from tapereader.plugins.references import is_reference
 from tapereader.strategies.kinds import Weights, strategy_of
@@ -74,11 +74,11 @@ def _named(text: str) -> dict[str, str]:
     name = text.lower().replace("-", "_")
     if name in ALGORITHMS:
         return {"algorithm": name}
-    if name in registry.BASELINES:
+    if name in BASELINES:
         return {"rule": name}
     if text.endswith(".py") or (is_reference(text) and "." not in text.rpartition(":")[2]):
         return {"rule": text}
     if PurePath(text).suffix:
         return {"weights": text}
-    known = [*registry.BASELINES, *ALGORITHMS]
+    known = [*BASELINES, *ALGORITHMS]
     raise TapereaderError(f"there is no baseline or algorithm '{text}'. {suggest(text, known)}")
