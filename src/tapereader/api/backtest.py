@@ -63,9 +63,11 @@ class Backtest(dict[str, Any]):
         account = market.simulate(decisions)
         passive = market.simulate(registry.decide(self.benchmark_name, market))
         super().__init__(measure(account, market, passive))
-        self.benchmark: dict[str, Any] = measure(passive, market, passive)
+        self.benchmark: dict[str, Any] = {
+            **measure(passive, market, passive),
+            "verdict": "no_evidence",
+        }
         """The same keys for the passive baseline, which cannot be told apart from itself."""
-        self.benchmark["verdict"] = "no_evidence"
         self._growths = account.wealth, passive.wealth
         self._cash, self._per_year = metrics.cash_growth(market), market.panel.bars_per_year
         times, symbols = market.panel.dating[market.test.start :], list(market.panel.symbols)
@@ -110,13 +112,7 @@ def backtest(
     if isinstance(strategy, pd.DataFrame | pd.Series):
         strategy, weights = None, strategy
     rule = None if strategy is None else RuleParams.parse({"rule": strategy})
-    name = (
-        "weights"
-        if rule is None
-        else label(rule.rule)
-        if rule.plugins
-        else registry.find(rule.rule)
-    )
+    name = "weights" if rule is None else label(rule.rule)
     market = open_market(prices, settings, FeatureParams.parse(features or {}), on_findings)
     market = replace(market, holds_cash=cash)
     if rule is not None and not rule.plugins:

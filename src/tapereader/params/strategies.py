@@ -10,9 +10,10 @@ from pydantic_core import to_jsonable_python
 from tapereader.errors import TapereaderError
 from tapereader.params.agents import choose_settings
 from tapereader.params.base import Plugin, StrategyParams
+from tapereader.params.baselines import BASELINES
 from tapereader.params.places import Zone
 from tapereader.plugins.fingerprint import files_named
-from tapereader.plugins.references import Reference, is_reference
+from tapereader.plugins.references import Reference, is_reference, resolve
 from tapereader.storage import typed_path
 
 
@@ -48,7 +49,9 @@ class RuleParams(StrategyParams):
     def _is_well_formed(cls, rule: str) -> str:
         if is_reference(rule) or rule.endswith(".py"):
             Reference.parse(rule)
-        return rule
+            return rule
+        resolve(name := rule.lower().replace("-", "_"), BASELINES, "the rule")
+        return name
 
     @model_validator(mode="after")
     def _baselines_take_no_arguments(self) -> Self:

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from tapereader.report import wording
+from tapereader.report import cartpole, wording
 from tapereader.report.blocks import Cell, Table
 from tapereader.report.study import Study
 
@@ -35,18 +35,16 @@ def answers(study: Study) -> list[Answer]:
         )
         for market in study.markets
     ]
-    balancing = [
+    return trading + [
         Answer(
-            market.name,
-            market.title,
-            wording.cartpole_answer(market.scores),
-            "A check that the agents can learn, on Gymnasium's own CartPole-v1. Figures are the "
-            f"median seed's, and a mean return of {wording.SOLVED} solves it.",
-            wording.cartpole_table(market),
+            one.name,
+            one.title,
+            cartpole.sentence(one.scores),
+            cartpole.SETTING,
+            cartpole.table(one),
         )
-        for market in study.cartpoles
+        for one in study.cartpoles
     ]
-    return trading + balancing
 
 
 def markdown(study: Study) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from tapereader.report import wording
+from tapereader.report import cartpole, wording
 from tapereader.report.answers import answers
 from tapereader.report.blocks import Section
 from tapereader.report.sections import (
@@ -40,7 +40,6 @@ FOR_A_MARKET = (
     signals.forward_record,
     provenance.findings,
 )
-FOR_CARTPOLE = (verdict.cartpole_seeds, learning.learning_curves, learning.exploration)
 FOR_THE_STUDY = (provenance.params, provenance.versions)
 
 
@@ -61,7 +60,7 @@ def render(study: Study) -> str:
     about = [write(study) for write in FOR_THE_STUDY]
     chapters = [
         *(chapter(one.name, (write(one) for write in FOR_A_MARKET)) for one in study.markets),
-        *(chapter(one.name, (write(one) for write in FOR_CARTPOLE)) for one in study.cartpoles),
+        *(chapter(one.name, cartpole.sections(one)) for one in study.cartpoles),
         Chapter("about", "Behind this report", "", list(filter(None, about))),
     ]
     charts = [list(s.views.values()) for one in chapters for s in one.sections if s.views]

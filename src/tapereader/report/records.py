@@ -5,7 +5,7 @@ from io import StringIO
 from typing import Any
 
 from tapereader.evaluation.results import Agent, Judged, Trading
-from tapereader.report import wording
+from tapereader.report import cartpole, wording
 from tapereader.report.study import Scored, Study
 
 MAX_PLOT_POINTS = 260
@@ -24,15 +24,7 @@ def metrics(study: Study) -> dict[str, dict[str, dict[str, Any]]]:
             | label
             for name, strategy in market.scores.strategies.items()
         }
-    for cartpole in study.cartpoles:
-        found[cartpole.name] = {
-            name: {
-                "mean_return": round(agent.mean_return.median, 2),
-                "best_of_5": agent.best_of_5.median,
-            }
-            for name, agent in cartpole.scores.agents.items()
-        }
-    return found
+    return found | {one.name: cartpole.metrics(one.scores) for one in study.cartpoles}
 
 
 def wealth_csv(market: Scored[Trading]) -> str:

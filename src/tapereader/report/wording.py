@@ -1,13 +1,12 @@
 """Results as numbers and sentences for people."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from tapereader.evaluation.results import CartPole, Interval, Judged, Outcome, Trading
+from tapereader.evaluation.results import Interval, Judged, Outcome, Trading
 from tapereader.report.blocks import Cell, Row, Table
 from tapereader.report.study import Scored, Study
 
-SOLVED = 475
-"""The mean return at which Gymnasium counts CartPole-v1 as solved."""
 BENCHMARKS = {"buy_and_hold": "buy-and-hold", "ucrp": "equal weights (ucrp)"}
 DISGUISES = {
     "cash": "cash",
@@ -58,7 +57,7 @@ def really(agent: Judged) -> str:
     return f"really {DISGUISES[agent.disguise]}" if agent.disguise else ""
 
 
-def named(market: Scored[Trading | CartPole], name: str, aside: str = "") -> Cell:
+def named(market: Scored[Any], name: str, aside: str = "") -> Cell:
     return Cell(name, aside, market.looks[name].colour)
 
 
@@ -129,12 +128,6 @@ def market_answer(scores: Trading) -> str:
     return f"No evidence that any {noun(scores)} beats {passive}."
 
 
-def cartpole_answer(scores: CartPole) -> str:
-    solved = sum(agent.mean_return.median >= SOLVED for agent in scores.agents.values())
-    verb = "solves" if solved == 1 else "solve"
-    return f"{solved} of {count(len(scores.agents), 'agent')} {verb} CartPole."
-
-
 def setting(market: Scored[Trading]) -> str:
     scores, symbols = market.scores, market.scores.symbols
     assets = ", ".join(symbols) if len(symbols) <= 6 else count(len(symbols), "asset")
@@ -193,11 +186,3 @@ def market_table(market: Scored[Trading]) -> Table:
         wealth, sharpe = money(figures["final_wealth"]), number(figures["sharpe"])
         rows.append([named(market, name), outcome, wealth, sharpe])
     return Table(["Strategy", "Verdict", "Wealth", "Sharpe"], rows, text_columns=2)
-
-
-def cartpole_table(market: Scored[CartPole]) -> Table:
-    rows = [
-        (named(market, name), money(agent.mean_return.median), money(agent.best_of_5.median))
-        for name, agent in market.scores.agents.items()
-    ]
-    return Table(["Agent", "Mean return", "Best of 5"], rows)

@@ -98,7 +98,7 @@ def strategy_of(settings: StrategyParams, model: Callable[[], Model]) -> Strateg
     """`model` is called only for an algorithm."""
     match settings:
         case RuleParams(rule=rule):
-            return Rule(settings) if is_reference(rule) else Baseline(registry.find(rule))
+            return Rule(settings) if is_reference(rule) else Baseline(rule)
         case WeightsParams():
             return Weights(settings.files[0], Spelling(**settings.model_dump(exclude={"weights"})))
     return Trained(model())

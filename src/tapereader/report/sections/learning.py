@@ -1,11 +1,12 @@
 """How training went, and what the way of exploring did to it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from tapereader.evaluation import seeds
-from tapereader.evaluation.results import CartPole, Trading, Training
+from tapereader.evaluation.results import Spread, Trading, Training
 from tapereader.report import charts
 from tapereader.report.blocks import Figure, Section
 from tapereader.report.palette import Look
@@ -16,18 +17,15 @@ ON_PRICES = {
     "On validation data": ("validation", "Log growth"),
     "While training": ("train_reward", "Reward a step"),
 }
-ON_CARTPOLE = {
-    "Without exploring": ("validation", "Mean return"),
-    "While training": ("train_reward", "Mean return"),
-}
 STEPS = charts.axis("Training steps", ",")
 
 
-def learning_curves(market: Scored[Trading | CartPole]) -> Section | None:
+def learning_curves(
+    market: Scored[Any], measures: dict[str, tuple[str, str]] = ON_PRICES
+) -> Section | None:
     agents: Mapping[str, Training] = market.scores.learners
     if not agents:
         return None
-    measures = ON_PRICES if isinstance(market.scores, Trading) else ON_CARTPOLE
     views = {label: _curves(market, *measure) for label, measure in measures.items()}
     if valuers := {name: one for name, one in agents.items() if "q_predicted" in one.history}:
         views["Q values, predicted and realised"] = _q_values(market, valuers)
@@ -37,14 +35,14 @@ def learning_curves(market: Scored[Trading | CartPole]) -> Section | None:
     return Section("Learning curves", lead, views=views, half=True)
 
 
-def exploration(market: Scored[Trading | CartPole]) -> Section | None:
-    scores = market.scores
-    if isinstance(scores, Trading):
-        ends = {name: agent.seed_wealth for name, agent in scores.learners.items()}
-    else:
-        ends = {name: agent.mean_return for name, agent in scores.learners.items()}
+def exploration(market: Scored[Trading]) -> Section | None:
+    ends = {name: agent.seed_wealth for name, agent in market.scores.learners.items()}
+    return exploration_by(market, ends, "Final wealth")
+
+
+def exploration_by(market: Scored[Any], ends: dict[str, Spread], measure: str) -> Section | None:
     groups: dict[str, dict[str, list[str]]] = {}
-    for name, agent in scores.learners.items():
+    for name, agent in market.scores.learners.items():
         if policy := agent.settings.get("exploration"):
             groups.setdefault(agent.settings["algorithm"], {}).setdefault(policy, []).append(name)
     policies = {policy for tried in groups.values() for policy in tried}
@@ -62,7 +60,7 @@ def exploration(market: Scored[Trading | CartPole]) -> Section | None:
                 look, text = market.looks[names[0]], describe(pooled)
                 traces.append(charts.estimate(len(rows), pooled.mean, pooled.interval, look, text))
                 rows.append(f"{policy}: {algorithm}")
-    x = charts.axis("Final wealth" if isinstance(scores, Trading) else "Mean return", ",.0f")
+    x = charts.axis(measure, ",.0f")
     return Section(
         "Exploration compared",
         "The interquartile mean over seeds, with its 95% interval, for each way of exploring.",
@@ -75,7 +73,7 @@ def _quartiles(agent: Training, measure: str) -> np.ndarray:
     return np.quantile(agent.history[measure][-1], [0.25, 0.5, 0.75], axis=0).round(8)
 
 
-def _curves(market: Scored[Trading | CartPole], measure: str, title: str) -> Figure:
+def _curves(market: Scored[Any], measure: str, title: str) -> Figure:
     agents, traces = market.scores.learners, []
     for name, agent in agents.items():
         steps, look = agent.history["step"][-1, 0], market.looks[name]
@@ -85,7 +83,7 @@ def _curves(market: Scored[Trading | CartPole], measure: str, title: str) -> Fig
     return charts.figure(traces, STEPS, charts.axis(title, ".4~r", exponentformat="none"))
 
 
-def _q_values(market: Scored[Trading | CartPole], agents: dict[str, Training]) -> Figure:
+def _q_values(market: Scored[Any], agents: dict[str, Training]) -> Figure:
     traces = [
         charts.line(
             f"{name} {kind}",

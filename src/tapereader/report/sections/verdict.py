@@ -1,9 +1,11 @@
 """Skill or luck: the evidence over time, and over seeds."""
 
+from typing import Any
+
 import numpy as np
 
 from tapereader.evaluation import seeds
-from tapereader.evaluation.results import CartPole, Spread, Trading
+from tapereader.evaluation.results import Spread, Trading
 from tapereader.report import charts, wording
 from tapereader.report.blocks import Cell, Figure, Row, Section, Statement, Table
 from tapereader.report.study import Scored
@@ -68,23 +70,16 @@ def trading_seeds(market: Scored[Trading]) -> Section | None:
     wealth_axis = charts.wealth_axis("Final wealth", ends)
     sharpe_axis = charts.axis("Sharpe ratio", ".2f")
     rivals = {name: one.values for name, one in wealth.items()} | {scores.passive: ends[-1]}
-    return _seeds_section(
+    return seeds_section(
         market,
         {
-            "Final wealth": _dots(
+            "Final wealth": dots(
                 market, wealth, wealth_axis, passive["final_wealth"], scores.passive
             ),
-            "Sharpe ratio": _dots(market, sharpe, sharpe_axis, passive["sharpe"], scores.passive),
+            "Sharpe ratio": dots(market, sharpe, sharpe_axis, passive["sharpe"], scores.passive),
         },
         rivals,
     )
-
-
-def cartpole_seeds(market: Scored[CartPole]) -> Section:
-    returns = {name: agent.mean_return for name, agent in market.scores.agents.items()}
-    x = charts.axis("Mean return", ".1f", range=[0, 520])
-    chart = _dots(market, returns, x, wording.SOLVED, "solved")
-    return _seeds_section(market, {"": chart}, {name: one.values for name, one in returns.items()})
 
 
 def describe(spread: Spread) -> str:
@@ -93,8 +88,8 @@ def describe(spread: Spread) -> str:
     return f"{style(spread.mean)} ({style(low)} to {style(high)})"
 
 
-def _seeds_section(
-    market: Scored[Trading | CartPole], views: dict[str, Figure], ends: dict[str, np.ndarray]
+def seeds_section(
+    market: Scored[Any], views: dict[str, Figure], ends: dict[str, np.ndarray]
 ) -> Section:
     def chance(name: str, rival: str) -> str:
         return "" if name == rival else f"{seeds.chance_of_beating(ends[name], ends[rival]):.0%}"
@@ -111,8 +106,8 @@ def _seeds_section(
     return Section("Seed by seed", lead, views=views, table=table, half=len(ends) <= 5)
 
 
-def _dots(
-    market: Scored[Trading | CartPole],
+def dots(
+    market: Scored[Any],
     spreads: dict[str, Spread],
     x: charts.Axis,
     mark: float,
