@@ -8,7 +8,6 @@ from tapereader.storage import write_bytes, write_json, write_text
 PAGE = paths.REPORTS / "index.html"
 SUMMARY = paths.REPORTS / "summary.md"
 FIGURES = paths.REPORTS / "figures"
-METRICS = paths.REPORTS / "metrics.json"
 
 STAGE = Stage(
     reads=[paths.RESULTS, paths.SIGNALS],
@@ -17,7 +16,7 @@ STAGE = Stage(
         Output(paths.PLOTS, persist=True, cache=False),
         Output(SUMMARY, persist=True, cache=False),
         Output(FIGURES, persist=True, cache=False),
-        Output(METRICS, persist=True, cache=False, is_metrics=True),
+        Output(paths.METRICS, persist=True, cache=False, is_metrics=True),
     ],
 )
 
@@ -39,7 +38,7 @@ def run(params: Params) -> None:
     signals = Signals.load(paths.SIGNALS).markets if paths.SIGNALS.is_file() else {}
     study = Study.of(params, results, signals)
 
-    write_json(METRICS, records.metrics(study))
+    write_json(paths.METRICS, records.metrics(study))
     write_text(PAGE, page.render(study))
     write_text(SUMMARY, answers.markdown(study))
     plots = {f"{market.name}.csv": records.wealth_csv(market).encode() for market in study.markets}

@@ -19,7 +19,7 @@ def fingerprinted(params: Params) -> Fingerprinted:
         + [agent.algorithm for agent in params.learners_on(name)]
         for name, market in params.markets.items()
     }
-    return Fingerprinted(settings, libraries=["scikit-learn"])
+    return Fingerprinted(settings)
 
 
 def run(params: Params) -> None:
@@ -28,18 +28,13 @@ def run(params: Params) -> None:
     from tapereader.agents.suitability import refuse_unsuited
     from tapereader.agents.training_set import TrainingSet
     from tapereader.archive import write_archive
-    from tapereader.features.folds import refuse_short_test
     from tapereader.market.market import Market
-    from tapereader.params.idle import refuse_idle
     from tapereader.pipeline.loading import load_panel
     from tapereader.records import written
 
     for name, own in params.price_markets.items():
         with about(f"markets.{name}"):
-            panel, channels = load_panel(name), np.load(paths.channels(name))
-            refuse_idle(own, len(panel.symbols))
-            market = Market.prepare(panel, own.part(Rules), own.features, own, channels)
-            refuse_short_test(market.test, own.test)
+            market = Market.of(load_panel(name), own, np.load(paths.channels(name)))
             training_set = TrainingSet.of(market)
             for agent in params.learners_on(name):
                 refuse_unsuited(agent, training_set)

@@ -10,6 +10,7 @@ _HOMES = {
     "compare": "tapereader.api.compare",
     "train": "tapereader.api.agent",
     "load_agent": "tapereader.api.agent",
+    "load_study": "tapereader.api.study",
     "read_prices": "tapereader.prices.api",
 }
 __all__ = list(_HOMES)

@@ -16,7 +16,7 @@ from tapereader.evaluation.judge import judge
 from tapereader.evaluation.results import Results
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices
-from tapereader.params.study import Params, RunParams
+from tapereader.params.study import Params
 from tapereader.report.study import Study
 from tapereader.signals.positions import next_positions
 from tapereader.signals.records import Forward
@@ -44,9 +44,9 @@ def compare(
     settings = market_settings(prices, {"baselines": ()} | keywords)
     market, findings = prepare(prices, settings)
     warn(findings)
-    runs = {name: RunParams.model_construct(market=MARKET, agent=name) for name in entries}
-    tables = {name: entry.settings for name, entry in entries.items()}
-    params = Params.model_construct(markets={MARKET: settings}, agents=tables, runs=runs)
+    params = Params.of(
+        {MARKET: settings}, {MARKET: {n: one.settings for n, one in entries.items()}}
+    )
 
     # Whatever can be refused is, before the first long training.
     _refuse_benchmarks_name(entries, market)

@@ -4,11 +4,9 @@ import datetime as dt
 from os import PathLike, fspath
 from typing import Any
 
-from tapereader.features.folds import refuse_short_test
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices
-from tapereader.params.idle import refuse_idle
-from tapereader.params.markets import MarketParams, Rules
+from tapereader.params.markets import MarketParams
 from tapereader.params.sources import SourceParams
 from tapereader.prices.api import inspect_frame, inspect_prices
 from tapereader.prices.findings import Findings
@@ -42,7 +40,4 @@ def read_panel(prices: Prices, settings: MarketParams) -> tuple[Panel, Findings]
 
 def prepare(prices: Prices, settings: MarketParams) -> tuple[Market, Findings]:
     panel, findings = read_panel(prices, settings)
-    refuse_idle(settings, len(panel.symbols))
-    market = Market.prepare(panel, settings.part(Rules), settings.features, settings)
-    refuse_short_test(market.test, settings.test)
-    return market, findings
+    return Market.of(panel, settings), findings

@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 
 from tapereader.features.channels import compute_channels
-from tapereader.features.folds import Fold, make_folds
+from tapereader.features.folds import Fold, make_folds, refuse_short_test
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.simulate import Account, simulate
 from tapereader.market.tape import Tape, make_tape
 from tapereader.market.tripwire import refuse_leaks
-from tapereader.params.markets import FeatureParams, Rules, SplitParams
+from tapereader.params.idle import refuse_idle
+from tapereader.params.markets import FeatureParams, MarketParams, Rules, SplitParams
 from tapereader.prices.panel import Panel
 
 
@@ -43,6 +44,14 @@ class Market:
         folds = make_folds(panel.timestamps, channels, features, split)
         refuse_leaks(panel[: folds[0].test_start], rules, features)
         return cls(panel, rules, features, channels, folds)
+
+    @classmethod
+    def of(cls, panel: Panel, settings: MarketParams, channels: np.ndarray | None = None) -> Self:
+        """The market that an entry of `markets` describes, if its test can be judged."""
+        refuse_idle(settings, len(panel.symbols))
+        market = cls.prepare(panel, settings.part(Rules), settings.features, settings, channels)
+        refuse_short_test(market.test, settings.test)
+        return market
 
     @classmethod
     def untrained(

@@ -34,6 +34,16 @@ class Params(Settings):
     runs: dict[Name, RunParams]
     schedule: ScheduleParams = Field(default_factory=ScheduleParams)
 
+    @classmethod
+    def of(
+        cls, markets: dict[str, MarketParams], entries: dict[str, dict[str, StrategyParams]]
+    ) -> "Params":
+        """From checked settings, with each market's strategies by name. Any text may be a name."""
+        pairs = [(market, name) for market, own in entries.items() for name in own]
+        runs = {f"{m}-{name}": RunParams.model_construct(market=m, agent=name) for m, name in pairs}
+        agents = {name: entries[market][name] for market, name in pairs}
+        return cls.model_construct(markets=markets, agents=agents, runs=runs)
+
     @property
     def learners(self) -> dict[str, AgentParams]:
         """The entries of `agents` that have a model to train."""

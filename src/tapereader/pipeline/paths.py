@@ -20,6 +20,7 @@ RESULTS = Path("data/results")
 REPORTS = Path("reports")
 SIGNALS = Path("data/signals.json")
 SIGNALS_CSV = REPORTS / "signals.csv"
+METRICS = REPORTS / "metrics.json"
 PLOTS = REPORTS / "plots"
 PLOT_TEMPLATE = Path(".dvc/plots/wealth_plot.json")
 
