@@ -6,13 +6,13 @@ Agents' arrays have the seeds on axis 0, and the assets, actions or features on 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial, reduce
 from typing import TypeAlias
 
 import numpy as np
 
-from tapereader.market.ops import Ops
+from tapereader.market import ops
 
 Array: TypeAlias = np.ndarray
 """In training it is a tensor, with the same shape, indexing and operators. TensorFlow ships no
@@ -22,7 +22,7 @@ Parameters: TypeAlias = dict[str, Array]
 
 
 @dataclass(frozen=True, slots=True)
-class Backend(Ops):
+class Backend(ops.Ops):
     affine: Callable[[Array, Array, Array], Array]
     """`affine(kernel, x, bias)` is `kernel @ x + bias`, for x of shape (seeds, inputs, rows)."""
     relu: Callable[[Array], Array]
@@ -59,11 +59,7 @@ def _for_each_seed(values: Array, parameter: Array) -> Array:
 
 
 NP = Backend(
-    total=partial(np.add.reduce, axis=1, keepdims=True),
-    where=np.where,
-    maximum=np.maximum,
-    log=np.log,
-    cost_passes=4,
+    **asdict(replace(ops.NUMPY, total=partial(np.add.reduce, axis=1, keepdims=True))),
     affine=lambda kernel, x, bias: kernel @ x + bias,
     relu=lambda values: np.maximum(values, 0),
     exp=np.exp,

@@ -1,16 +1,17 @@
 """The whole of `params.yaml`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import AgentParams
 from tapereader.params.base import Name, Settings, StrategyParams
+from tapereader.params.baselines import BASELINES
 from tapereader.params.document import as_text, read_document, read_values
 from tapereader.params.idle import refusals
-from tapereader.params.markets import BaselineName, MarketParams
+from tapereader.params.markets import MarketParams
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.strategies import choose_strategy
 from tapereader.storage import write_text
@@ -33,6 +34,16 @@ class Params(Settings):
     runs: dict[Name, RunParams]
     schedule: ScheduleParams = Field(default_factory=ScheduleParams)
 
+    @classmethod
+    def of(
+        cls, markets: dict[str, MarketParams], entries: dict[str, dict[str, StrategyParams]]
+    ) -> "Params":
+        """From checked settings, with each market's strategies by name. Any text may be a name."""
+        pairs = [(market, name) for market, own in entries.items() for name in own]
+        runs = {f"{m}-{name}": RunParams.model_construct(market=m, agent=name) for m, name in pairs}
+        agents = {name: entries[market][name] for market, name in pairs}
+        return cls.model_construct(markets=markets, agents=agents, runs=runs)
+
     @property
     def learners(self) -> dict[str, AgentParams]:
         """The entries of `agents` that have a model to train."""
@@ -40,6 +51,17 @@ class Params(Settings):
 
     def runs_on(self, market: str) -> dict[str, RunParams]:
         return {name: run for name, run in self.runs.items() if run.market == market}
+
+    def agents_on(self, market: str) -> dict[str, StrategyParams]:
+        return {run.agent: self.agents[run.agent] for run in self.runs_on(market).values()}
+
+    def learners_on(self, market: str) -> list[AgentParams]:
+        return [self.learners[name] for name, own in self.agents_on(market).items() if own.learns]
+
+    @property
+    def price_markets(self) -> dict[str, MarketParams]:
+        """All but CartPole."""
+        return {name: market for name, market in self.markets.items() if market.has_prices}
 
     @field_validator("agents", "runs", mode="before")
     @classmethod
@@ -69,7 +91,7 @@ class Params(Settings):
         faults += [
             f"agents.{name}: that name belongs to a baseline. Choose another."
             for name, own in self.agents.items()
-            if name.lower() in get_args(BaselineName) and own.model_dump() != {"rule": name}
+            if name.lower() in BASELINES and own.model_dump() != {"rule": name}
         ]
         first_run: dict[RunParams, str] = {}
         for name, run in self.runs.items():

@@ -37,7 +37,7 @@ class Baseline:
 
     def enter(self, market: Market) -> Entrant:
         decisions = registry.decide(self.name, market)
-        return Entrant(decisions, {"rule": self.name}, hindsight=self.name in registry.HINDSIGHT)
+        return Entrant(decisions, {"rule": self.name}, hindsight=registry.has_hindsight(self.name))
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def strategy_of(settings: StrategyParams, model: Callable[[], Model]) -> Strateg
     """`model` is called only for an algorithm."""
     match settings:
         case RuleParams(rule=rule):
-            return Rule(settings) if is_reference(rule) else Baseline(registry.find(rule))
+            return Rule(settings) if is_reference(rule) else Baseline(rule)
         case WeightsParams():
             return Weights(settings.files[0], Spelling(**settings.model_dump(exclude={"weights"})))
     return Trained(model())
