@@ -116,7 +116,7 @@ def yahoo(monkeypatch, tmp_path):
             result["indicators"]["adjclose"] = [{"adjclose": adjusted}]
         return {"chart": {"result": [result], "error": None}}
 
-    def get(self, url, params=None, **_):
+    def get(self, url, params=None, timeout=None, **_):
         if state.error:
             raise state.error
         state.asked.append(params)
@@ -129,8 +129,8 @@ def yahoo(monkeypatch, tmp_path):
         text = json.dumps(body).replace("NaN", "null")
         return SimpleNamespace(text=text, status_code=200, json=lambda: json.loads(text))
 
-    for method in ("get", "cache_get"):
-        monkeypatch.setattr(YfData, method, get)
+    monkeypatch.setattr(YfData, "get", get)
+    YfData.cache_get.cache_clear()
     monkeypatch.setattr(time, "time", lambda: seconds(state.now))
     yfinance.set_tz_cache_location(str(tmp_path / "zones"))
     return state

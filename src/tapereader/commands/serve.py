@@ -13,7 +13,7 @@ def serve(
 ) -> None:
     """Refresh this study now, on its schedule, and after each edit, until stopped.
 
-    The Prefect server that it starts has a password, kept in .dvc/tmp/tapereader/password.
+    The Prefect server that it starts has a password, kept in .tapereader/flows/password.
     """
     from tapereader.flows import serving
 

@@ -1,5 +1,6 @@
 """`tapereader tune`: a search for one run's settings."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,18 +23,11 @@ def tune(
     write: Annotated[bool, Option("--write", help="Put the winner into params.yaml.")] = False,
 ) -> None:
     """Search for a run's settings on validation data. Run it again to resume."""
-    from tapereader.params.study import load_params
-
-    if (schedule := load_params().schedule).uses_dask:
-        from tapereader.flows.cluster import open_cluster
-
-        with open_cluster(schedule) as cluster:
-            tune_run(run, trials, seed, write, cluster.map)
-    else:
-        tune_run(run, trials, seed, write)
+    tune_run(run, trials, seed, write)
 
 
 def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor" = map) -> None:
+    """`executor` runs the trials, unless `schedule` names a cluster."""
     from filelock import FileLock, Timeout
 
     from tapereader.params.study import load_params
@@ -47,8 +41,12 @@ def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor"
     if not params.markets[params.runs[run].market].has_prices:
         raise TapereaderError(f"Trials are scored by Sharpe ratio, and {run} has no prices.")
     try:
-        with FileLock(Path("data", f"tune-{run}.lock"), timeout=0):
+        with FileLock(Path("data", f"tune-{run}.lock"), timeout=0), ExitStack() as stack:
             _prepare_markets()
+            if params.schedule.uses_dask:
+                from tapereader.flows.remote_tuning import executor_on_cluster
+
+                executor = stack.enter_context(executor_on_cluster(run, params))
             _search(params, run, trials, seed, write, executor)
     except Timeout:
         raise TapereaderError(f"{run} is already being tuned. Wait for that search.") from None

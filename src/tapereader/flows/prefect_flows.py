@@ -85,6 +85,6 @@ def refresh(study: str = ".") -> None:
 
 @flow(on_crashed=[_report_crash])
 def rerun(study: str = ".") -> None:
-    """After an edit to params.yaml or a price file: as `refresh`, but ask no vendor for news."""
+    """After an edit to params.yaml or a file that it names: `refresh`, but with no new prices."""
     with chdir(study):
         update(PrefectHost(), refresh=False)

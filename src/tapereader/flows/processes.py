@@ -6,9 +6,12 @@ after the lock on it was released.
 
 import os
 import pkgutil
+import runpy
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -21,17 +24,25 @@ from tapereader.errors import TapereaderError
 
 Say = Callable[[str], object]
 LINES_IN_AN_ERROR = 30
+STOP_POLL_SECONDS = 0.1
+
+
+class Stopped(Exception):
+    """The child was ended on purpose."""
 
 
 @contextmanager
 def started(
-    function: str, *arguments: str, settings: Mapping[str, str] = {}, **options: Any
+    program: str, *arguments: str, settings: Mapping[str, str] = {}, **options: Any
 ) -> Iterator["subprocess.Popen[str]"]:
-    """Call `module:function` in a new process. Leaving the block ends it and all it started."""
+    """Run a module as `python -m` does, or call `module:function`, in a new process.
+
+    Leaving the block ends it, and all that it started.
+    """
     # Stages call `tapereader`, which is not on the path under cron or a service manager.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", __spec__.name, function, *arguments],
+        [sys.executable, "-P", "-m", __spec__.name, program, *arguments],
         env={**os.environ, "PATH": path, "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1", **settings},
         stdin=subprocess.PIPE,
         encoding="utf-8",
@@ -41,21 +52,36 @@ def started(
         try:
             yield child
         finally:
-            if child.poll() is None:
-                _kill_descendants(child.pid)
-                child.kill()
+            _kill(child)
 
 
-def run(function: str, *arguments: str, say: Say, folder: Path | None = None) -> None:
+def run(
+    program: str,
+    *arguments: str,
+    say: Say,
+    stop_if: Callable[[], bool] = lambda: False,
+    **options: Any,
+) -> None:
     """Pass on each line that the child prints, and raise its error if it fails."""
     last: deque[str] = deque(maxlen=LINES_IN_AN_ERROR)
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with started(function, *arguments, cwd=folder, **pipes) as child:
+    stopped = threading.Event()
+
+    def keep_watch() -> None:
+        while child.returncode is None:
+            if stop_if():
+                stopped.set()
+                _kill(child)
+                return
+            time.sleep(STOP_POLL_SECONDS)
+
+    with started(program, *arguments, **pipes, **options) as child:
+        threading.Thread(target=keep_watch, daemon=True).start()
         for line in filter(None, map(str.rstrip, child.stdout or ())):
             last.append(line)
             say(line)
         if status := child.wait():
-            raise TapereaderError(_error_in(list(last), status))
+            raise Stopped if stopped.is_set() else TapereaderError(_error_in(list(last), status))
 
 
 def _error_in(lines: list[str], status: int) -> str:
@@ -63,6 +89,13 @@ def _error_in(lines: list[str], status: int) -> str:
         return "\n".join([f"A process was killed by signal {-status}, after:", *lines[-2:]])
     first = next((at for at, line in enumerate(lines) if line.lower().startswith("error")), 0)
     return "\n".join(lines[first:]).removeprefix("Error: ").removeprefix("ERROR: ")
+
+
+def _kill(child: "subprocess.Popen[str]") -> None:
+    if child.poll() is None:
+        child.send_signal(signal.SIGSTOP)  # So that it starts nothing more meanwhile.
+        _kill_descendants(child.pid)
+        child.kill()
 
 
 def _kill_descendants(pid: int) -> None:
@@ -81,4 +114,6 @@ def _end_with_parent(pipe: int) -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sys.exit(pkgutil.resolve_name(sys.argv.pop(1))())
+    if ":" in (target := sys.argv.pop(1)):
+        sys.exit(pkgutil.resolve_name(target)())
+    runpy.run_module(target, run_name="__main__", alter_sys=True)

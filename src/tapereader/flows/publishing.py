@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dvc.utils.flatten import flatten
-
 from tapereader.errors import TapereaderError
 from tapereader.flows.processes import Say
 from tapereader.params.schedule import ScheduleParams
@@ -49,9 +47,15 @@ def publish(say: Say) -> bool:
 def read_metrics() -> dict[str, Any]:
     """`metrics.json`, by dotted path as `dvc metrics diff` names its rows."""
     try:
-        return flatten(read_json(paths.REPORTS / "metrics.json"))
+        return _flat(read_json(paths.REPORTS / "metrics.json"))
     except (FileNotFoundError, ValueError):  # It is in git, so a merge can leave it unreadable.
         return {}
+
+
+def _flat(value: Any, *keys: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        return {".".join(keys): value}
+    return {name: leaf for key in value for name, leaf in _flat(value[key], *keys, key).items()}
 
 
 def metrics_diff(old: dict[str, Any], new: dict[str, Any]) -> list[dict[str, Any]]:

@@ -7,14 +7,17 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
+from filelock import FileLock
+
 from tapereader.errors import TapereaderError
 from tapereader.flows import processes
-from tapereader.flows.locks import STATE, make_state_folder, try_lock
+from tapereader.flows.locks import try_lock
+from tapereader.flows.state import STATE, make_state_folder
 from tapereader.params.study import load_params
 from tapereader.storage import read_json, write_json, write_text
 
@@ -36,10 +39,11 @@ def serve(port: int | None) -> None:
 
     load_params()
     make_state_folder()
-    if not (lock := try_lock(SERVING_LOCK)):
+    if not try_lock(lock := FileLock(SERVING_LOCK)):
         raise TapereaderError("This study is already being served.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(lock), suppress(KeyboardInterrupt), ExitStack() as stack:
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        stack.callback(lock.release)
         SERVING.unlink(missing_ok=True)
         STATE.chmod(0o700)  # It holds the password, and the server's own database.
         configured, name = get_current_settings(), _deployment_name()
@@ -72,8 +76,8 @@ def served_settings() -> Settings:
     """How to reach the server of this study's running `serve`. Empty if there is none."""
     if not SERVING.is_file():
         return {}
-    if lock := try_lock(SERVING_LOCK):
-        lock.close()
+    if try_lock(lock := FileLock(SERVING_LOCK)):
+        lock.release()
         return {}
     return read_json(SERVING)
 
@@ -132,7 +136,7 @@ def _server(address: str, settings: Settings) -> Iterator["subprocess.Popen[str]
     command = "server", "start", "--host", LOOPBACK, "--port", address.rpartition(":")[2]
     with (
         SERVER_LOG.open("w") as log,
-        _running("prefect.cli:app", *command, settings=settings, stdout=log, stderr=log) as server,
+        _running("prefect", *command, settings=settings, stdout=log, stderr=log) as server,
     ):
         deadline = time.monotonic() + START_SECONDS
         while not _answers(f"{address}/api/health"):
@@ -143,9 +147,9 @@ def _server(address: str, settings: Settings) -> Iterator["subprocess.Popen[str]
 
 
 @contextmanager
-def _running(function: str, *arguments: str, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+def _running(program: str, *arguments: str, **options: Any) -> Iterator["subprocess.Popen[str]"]:
     """In a session of its own, so that Ctrl-C stops the runs before the server they report to."""
-    with processes.started(function, *arguments, start_new_session=True, **options) as child:
+    with processes.started(program, *arguments, start_new_session=True, **options) as child:
         try:
             yield child
         finally:

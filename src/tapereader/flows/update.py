@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from tapereader.flows import incoming, pipeline, publishing
-from tapereader.flows.locks import STATE, study_lock
+from tapereader.flows.locks import study_lock
+from tapereader.flows.state import STATE
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.study import load_params
-from tapereader.pipeline import experiments, pipeline_format
+from tapereader.pipeline import experiments, paths, pipeline_format
 from tapereader.records import keeping
 from tapereader.storage import write_text
 
@@ -66,7 +67,7 @@ def _run_steps(host: Host, refresh: bool) -> None:
     step("fetch", lambda: incoming.fetch(params, refresh))
     step("validate", lambda: incoming.validate(params, host.say))
     if params.schedule.uses_dask:
-        step("train", lambda: _train_on_dask(params.schedule, host))
+        step("train", lambda: _train_on_dask(host))
     step("reproduce", lambda: pipeline.reproduce(host.say))
     if experiments.is_experiment():
         host.say(publishing.EXPERIMENT)
@@ -76,8 +77,13 @@ def _run_steps(host: Host, refresh: bool) -> None:
     host.report_success(publishing.metrics_diff(before, publishing.read_metrics()))
 
 
-def _train_on_dask(schedule: ScheduleParams, host: Host) -> None:
-    if runs := pipeline.untrained_runs(host.say):
+def _train_on_dask(host: Host) -> None:
+    params = load_params()
+    runs = {name: run for name, run in params.runs.items() if params.agents[run.agent].learns}
+    if not runs:
+        return
+    pipeline.remove_stale_models(host.say)
+    if stale := [name for name, run in runs.items() if not paths.model(run).is_file()]:
         from tapereader.flows.remote_training import train_on_cluster
 
-        train_on_cluster(runs, schedule, host.say)
+        train_on_cluster(stale, params, host.say)

@@ -1,10 +1,15 @@
-"""Notice edits to params.yaml and to the user's own price files."""
+"""Notice edits to params.yaml and to the user's files that it names: prices, weights and code."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from tapereader.errors import TapereaderError
-from tapereader.params.study import PARAMS_FILE, load_params
+from tapereader.params.document import read_values
+from tapereader.params.study import PARAMS_FILE, Params, load_params
+from tapereader.plugins.fingerprint import source_files
+from tapereader.plugins.references import Reference
 from tapereader.prices.files import price_files
 from tapereader.storage import typed_path
 
@@ -17,8 +22,9 @@ class Watcher:
     """Polled, because file events miss network drives and editors that replace a file."""
 
     def __init__(self) -> None:
-        self._params: Stamps = {}
-        self._places: list[tuple[Path, tuple[str, ...]]] = []
+        self._written: Stamps = {}
+        self._params: Params | None = None
+        self._code: dict[str, set[Path]] = {}
         self._reported = self._seen = self._look()
 
     def has_settled_change(self) -> bool:
@@ -30,16 +36,38 @@ class Watcher:
         return True
 
     def _look(self) -> Stamps:
-        if (params := _stamps([PARAMS_FILE])) != self._params:
-            self._params = params
+        written = _stamps([PARAMS_FILE])
+        if written.get(PARAMS_FILE) != self._written.get(PARAMS_FILE):
             with suppress(*_FAULTS):
-                markets = load_params().markets.values()
-                self._places = [(typed_path(m.path), m.symbols) for m in markets if m.path]
-        files = []
-        for path, symbols in self._places:
+                self._code = dict(_plugins(read_values(PARAMS_FILE)))
+        for text, files in self._code.items():
+            with suppress(*_FAULTS):  # While one does not parse, its last known files are kept.
+                files.update(source_files(text))
+            written |= _stamps(list(files))
+        if written != self._written:
+            self._written = written
             with suppress(*_FAULTS):
-                files += price_files(path, symbols)
-        return params | _stamps(files)
+                self._params = load_params()
+        return written | _stamps(_data_files(self._params) if self._params else [])
+
+
+def _plugins(value: Any) -> Iterator[tuple[str, set[Path]]]:
+    """From unchecked params, since a fault in a plug-in may be the reason that they are refused."""
+    if isinstance(value, dict | list):
+        for own in value.values() if isinstance(value, dict) else value:
+            yield from _plugins(own)
+    elif isinstance(value, str):
+        with suppress(TapereaderError):
+            file = Reference.parse(value).file
+            yield value, {file} if file else set()
+
+
+def _data_files(params: Params) -> list[Path]:
+    files = [file for settings in params.agents.values() for file in settings.files]
+    for market in params.markets.values():
+        with suppress(*_FAULTS):
+            files += price_files(typed_path(market.path), market.symbols) if market.path else []
+    return files
 
 
 def _stamps(files: list[Path]) -> Stamps:

@@ -17,7 +17,7 @@ It also keeps `dvc checkout` from removing the store as a former output that nob
 def home() -> Path:
     """The study's folder, even from the copy in which a queued or `--temp` experiment runs."""
     root = Path(os.environ.get("DVC_ROOT", ".")).resolve()
-    return root if Path.cwd().is_relative_to(root / ".dvc/tmp") else Path.cwd()
+    return root if Path.cwd().is_relative_to(root / ".dvc") else Path.cwd()
 
 
 def spare(study: Path | None = None) -> Path:

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from plotly.offline import get_plotlyjs
 
 from tapereader.report import wording
 from tapereader.report.answers import answers
@@ -72,13 +72,12 @@ def render(study: Study) -> str:
         lstrip_blocks=True,
     )
     charts = [list(s.views.values()) for one in chapters for s in one.sections if s.views]
-    plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
     return environment.get_template("page.html").render(
         headlines=wording.study_answer(study),
         answers=found.values(),
         chapters=chapters,
         charts=_chart_data(charts),
-        plotly=Markup(plotly),
+        plotly=Markup(get_plotlyjs()),
     )
 
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -31,6 +32,7 @@ HEADINGS = {
 }
 NO_BARS = ("No data found", "Data doesn't exist")
 """How Yahoo's reasons begin when it has looked and found nothing. Any other is its own fault."""
+_REQUESTS = count()
 
 
 def files(settings: SourceParams, store: Path, refresh: bool) -> list[Path]:
@@ -39,7 +41,6 @@ def files(settings: SourceParams, store: Path, refresh: bool) -> list[Path]:
 
 def fetch(symbol: str, interval: str) -> "pd.DataFrame":
     import pandas as pd
-    from yfinance.data import YfData
     from yfinance.exceptions import YFRateLimitError
 
     name, now = quote(symbol, safe="^=&"), pd.Timestamp(time.time(), unit="s", tz="UTC")
@@ -51,9 +52,6 @@ def fetch(symbol: str, interval: str) -> "pd.DataFrame":
         raise OverQuota("Yahoo is limiting requests. Try again in a while.") from None
     except Exception as error:  # A malformed reply surfaces as any error at all.
         raise TryAgain(f"the request failed ({type(error).__name__}: {error}).") from None
-    finally:
-        # yfinance remembers replies, failed ones too, which would defeat a retry.
-        getattr(YfData.cache_get, "cache_clear", lambda: None)()
     return bars.rename(columns=lambda heading: HEADINGS.get(heading, heading.lower()))
 
 
@@ -156,7 +154,10 @@ def _plain(name: str, **request: Any) -> tuple[Any, "pd.DataFrame"]:
 
 
 def _history(ticker: Any, **request: Any) -> "pd.DataFrame":
-    return ticker.history(auto_adjust=False, actions=True, timeout=TIMEOUT_SECONDS, **request)
+    # yfinance answers a repeated request from memory, even one that failed, which would defeat a
+    # retry. A timeout of its own makes each request a new one.
+    timeout = TIMEOUT_SECONDS + next(_REQUESTS) / 1e6
+    return ticker.history(auto_adjust=False, actions=True, timeout=timeout, **request)
 
 
 def _no_bars() -> NotFound:
