@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
@@ -64,21 +64,24 @@ def render(study: Study) -> str:
         *(chapter(one.name, (write(one) for write in FOR_CARTPOLE)) for one in study.cartpoles),
         Chapter("about", "Behind this report", "", list(filter(None, about))),
     ]
-    environment = Environment(
-        loader=PackageLoader("tapereader.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     charts = [list(s.views.values()) for one in chapters for s in one.sections if s.views]
-    return environment.get_template("page.html").render(
+    return template("page.html").render(
         headlines=wording.study_answer(study),
         answers=found.values(),
         chapters=chapters,
         charts=_chart_data(charts),
         plotly=Markup(get_plotlyjs()),
     )
+
+
+def template(name: str) -> Template:
+    return Environment(
+        loader=PackageLoader("tapereader.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    ).get_template(name)
 
 
 def _chart_data(charts: Any) -> Markup:
