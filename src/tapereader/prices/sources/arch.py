@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tapereader.params.sources import SourceParams
-from tapereader.prices.sources.packaged import packaged_quotes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FILES = ("data/nasdaq/nasdaq.csv.gz", "data/sp500/sp500.csv.gz")
-
 
 def quotes(settings: SourceParams, files: list[Path], extra: Sequence[str]) -> "pd.DataFrame":
-    return packaged_quotes("arch", FILES, settings, extra)
+    import pandas as pd
+    from arch.data import nasdaq, sp500
+
+    from tapereader.prices.reader import frame_quotes
+
+    table = pd.concat({"NASDAQ": nasdaq.load(), "SP500": sp500.load()}, names=["symbol"])
+    return frame_quotes(table, settings, extra, "arch's indices").assign(adjusted=True)

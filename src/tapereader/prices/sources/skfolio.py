@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tapereader.params.sources import SourceParams
-from tapereader.prices.sources.packaged import packaged_quotes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FILES = ("datasets/data/sp500_dataset.csv.gz",)
-
 
 def quotes(settings: SourceParams, files: list[Path], extra: Sequence[str]) -> "pd.DataFrame":
-    return packaged_quotes("skfolio", FILES, settings, extra)
+    from skfolio.datasets import load_sp500_dataset
+
+    from tapereader.prices.reader import frame_quotes
+
+    table = load_sp500_dataset()
+    return frame_quotes(table, settings, extra, "skfolio's stocks").assign(adjusted=True)
