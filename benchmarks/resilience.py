@@ -15,6 +15,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from tapereader.flows.locks import RUN_LOCK
+from tapereader.flows.update import UNFINISHED
 from tests.flows import world
 from tests.flows.served import serving
 from tests.flows.world import contents, results, run, stages_run
@@ -87,6 +89,22 @@ def kills(scene):
         landed += 1
         print(f"  kill {landed}, {delay:.1f} s in: recovered", flush=True)
     return {"recovered": landed, "came_after_the_end": missed}
+
+
+def users_dvc(scene):
+    """The user's own DVC, started at random moments of a refresh. Neither may fail."""
+    chance, gave_way = random.Random(0), 0
+    for command in [("repro",), ("exp", "run"), ("checkout", "--force", "--allow-missing")] * 2:
+        delay, study = chance.uniform(0.2, 0.8) * scene.undisturbed()[1], scene.fresh()
+        world.commit(study)
+        with world.background(study, *REFRESH, stdout=subprocess.PIPE) as refresh:
+            time.sleep(delay)
+            run(study, "dvc", *command)
+            gave_way += "Waiting for your DVC" in refresh.stdout.read()
+            assert refresh.wait() == 0
+        assert results(study) == scene.undisturbed()[0]
+        print(f"  dvc {' '.join(command)}, {delay:.1f} s in: both ended well", flush=True)
+    return {"gave_way": gave_way}
 
 
 @contextmanager
@@ -171,7 +189,7 @@ def served(scene):
     yearly = {"cron": "0 0 29 2 *", "retries": 1, "retry_seconds": 0, "workers": 1}
     world.edit_params(study, "schedule", **yearly)
     vendor.fault, vendor.posts = "rate_limited", []
-    marker = study / ".dvc/tmp/tapereader/unfinished"
+    marker = study / UNFINISHED
     with serving(study) as (serve, server):
         failed = server.next_run("refresh")
         assert failed["state_type"] == "FAILED" and "Retry 1/1" in server.log(failed)
@@ -204,7 +222,7 @@ def served(scene):
 
 def _holds(process, study):
     with suppress(psutil.Error):
-        return str(study / ".dvc/tmp/lock") in [file.path for file in process.open_files()]
+        return str(study / RUN_LOCK) in [file.path for file in process.open_files()]
 
 
 def _work_pool(scene, server):
@@ -240,7 +258,7 @@ def installs(scene):
     return {"default_study_seconds": seconds}
 
 
-CHECKS = (kills, full_disk, bad_replies, dask, served, installs)
+CHECKS = (kills, users_dvc, full_disk, bad_replies, dask, served, installs)
 
 
 def measure(names=()):

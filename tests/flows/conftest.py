@@ -26,14 +26,15 @@ def vendor(_vendor):
 
 @pytest.fixture(scope="package")
 def _shell():
-    with warm_shell() as shell:
-        yield shell
+    with warm_shell() as folder:
+        yield {"SHELL": str(folder / "shell"), "PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
 
 
 @pytest.fixture
 def quick(_shell, monkeypatch):
-    """Stages start without their imports, and git knows who commits."""
-    monkeypatch.setenv("SHELL", _shell)
+    """Commands and stages start without their imports, and git knows who commits."""
+    for name, value in _shell.items():
+        monkeypatch.setenv(name, value)
     for who in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{who}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{who}_EMAIL", "test@example.com")
@@ -54,7 +55,7 @@ def finished(_vendor, _shell, tmp_path_factory):
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             _vendor.reset()
-            world.run(world.make_study(folder), "dvc", "repro", env=os.environ | {"SHELL": _shell})
+            world.run(world.make_study(folder), "dvc", "repro", env=os.environ | _shell)
     return folder
 
 

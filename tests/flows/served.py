@@ -1,5 +1,6 @@
 """A running `tapereader serve`, and what its Prefect server knows."""
 
+import datetime as dt
 import json
 import re
 import subprocess
@@ -22,6 +23,13 @@ class Server:
         reply = requests.post(url, json=query, auth=self.login, timeout=60)
         reply.raise_for_status()
         return reply.json()
+
+    def hasten(self, run):
+        """Move a scheduled run to now, so that no test waits for the clock."""
+        now = {"scheduled_time": dt.datetime.now(dt.UTC).isoformat()}
+        move = {"state": {"type": "SCHEDULED", "state_details": now}, "force": True}
+        url = f"{self.address}/api/flow_runs/{run['id']}/set_state"
+        requests.post(url, json=move, auth=self.login, timeout=60).raise_for_status()
 
     def next_run(self, flow):
         """The next of its runs to end."""
@@ -54,7 +62,7 @@ def serving(study):
     with (
         (log := study.parent / "serve.log").open("w") as file,
         world.background(
-            study, "tapereader", "serve", "--port", "0", stdout=file, stderr=subprocess.STDOUT
+            study, world.TAPEREADER, "serve", "--port", "0", stdout=file, stderr=subprocess.STDOUT
         ) as serve,
     ):
         wait_until(lambda: "Serving refresh" in log.read_text() or serve.poll() is not None)

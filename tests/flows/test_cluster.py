@@ -1,13 +1,20 @@
-"""Training on a real Dask scheduler and workers that share no folder with the study."""
+"""Work on a real Dask scheduler and workers that share no folder with the study."""
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tapereader.errors import TapereaderError
+from tapereader.flows import remote_training
 from tapereader.flows.cluster import open_cluster
+from tapereader.flows.remote_tuning import executor_on_cluster
+from tapereader.flows.update import Host, update
 from tapereader.params.schedule import ScheduleParams
+from tapereader.params.study import Params
+from tapereader.plugins.loading import load
+from tapereader.storage import write_text
 from tests.flows import world
 
 
@@ -25,13 +32,86 @@ def test_map_keeps_its_order_and_a_worker_with_other_code_is_refused(cluster):
             list(dask.map(abs, [1]))
 
 
-def test_workers_give_the_bytes_of_dvc_repro_though_one_is_killed(study, finished, cluster):
-    address, workers = cluster
-    world.edit_params(study, "schedule", scheduler=address)
-    for place in ("models", ".dvc/cache/runs"):
-        shutil.rmtree(study / place)
+def call_on_workers(address, reference, meanwhile=lambda: None):
+    """What a plug-in returns in a batch of trials. A rule stands in, as it trains nothing."""
+    params = Params.parse(
+        {
+            "markets": {"toy": {"source": "simulated"}},
+            "agents": {"mine": {"rule": reference}},
+            "runs": {"run": {"market": "toy", "agent": "mine"}},
+            "schedule": {"scheduler": address},
+        }
+    )
+    with executor_on_cluster("run", params) as execute:
+        meanwhile()
+        return set(execute(lambda settings: load(settings.rule)(), [params.agents["mine"]] * 4))
+
+
+def write(files):
+    for name, text in files.items():
+        write_text(Path(name), text)
+
+
+@pytest.mark.parametrize(
+    ("reference", "place"),
+    [("rules.py:rule", "."), ("../shared/rules.py:rule", "../shared"), ("rules:rule", ".")],
+)
+def test_workers_run_each_studys_own_code_as_it_is_now(
+    cluster, tmp_path, monkeypatch, reference, place
+):
+    rule = "def rule():\n    from tools import level\n    return level.read()\n"
+    level = "def read():\n    return {} + int(open('extra.txt').read())\n"
+    for study, number in (("a", 1), ("b", 2), ("a", 3)):
+        (folder := tmp_path / study / "study").mkdir(parents=True, exist_ok=True)
+        monkeypatch.chdir(folder)
+        write({f"{place}/rules.py": rule, f"{place}/tools/level.py": level.format(number)})
+        write({"extra.txt": "10"})
+        edit = lambda: write({f"{place}/tools/level.py": level.format(9)})  # noqa: E731
+        assert call_on_workers(cluster[0], reference, meanwhile=edit) == {number + 10}
+
+
+def test_a_linked_file_comes_with_its_neighbours(cluster, tmp_path, monkeypatch):
+    (tmp_path / "study").mkdir()
+    monkeypatch.chdir(tmp_path / "study")
+    write({"../lib/mine.py": "from helper import rule", "../lib/helper.py": "rule = lambda: 7"})
+    Path("rules.py").symlink_to("../lib/mine.py")
+    assert call_on_workers(cluster[0], "rules.py:rule") == {7}
+
+
+def test_a_failure_on_a_worker_shows_the_users_own_line(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write({"rules.py": "class Mine(Exception): ...\ndef rule():\n    raise Mine('no luck')\n"})
+    with pytest.raises(TapereaderError, match=r'"rules.py", line 3, in rule\n +raise Mine\('):
+        call_on_workers(cluster[0], "rules.py:rule")
+
+
+def test_a_worker_with_other_files_at_an_absolute_path_is_refused(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write({"rules.py": "rule = lambda: 1"})
+    with pytest.raises(TapereaderError, match=r"cannot run .*rules\.py:rule as it is here"):
+        call_on_workers(cluster[0], f"{tmp_path}/rules.py:rule", Path("rules.py").unlink)
+
+
+def forget_training(study):
+    shutil.rmtree(study / "models")
     lock = study / "dvc.lock"
     lock.write_text(lock.read_text().replace("train@", "forgotten@"))
+
+
+def test_a_model_in_dvcs_cache_is_not_sent_to_workers(study, quick, monkeypatch):
+    monkeypatch.setattr(remote_training, "open_cluster", None)  # It must not be called.
+    models = world.contents(study, "models")
+    world.edit_params(study, "schedule", workers=1)
+    forget_training(study)
+    update(Host(), refresh=False)
+    assert world.contents(study, "models") == models
+
+
+def test_workers_give_the_bytes_of_dvc_repro_though_one_is_killed(study, quick, finished, cluster):
+    address, workers = cluster
+    world.edit_params(study, "schedule", scheduler=address)
+    forget_training(study)
+    shutil.rmtree(study / ".dvc/cache/runs")
     with world.background(study, "tapereader", "refresh", stdout=subprocess.PIPE) as refresh:
         started = world.kill_a_busy_worker(workers)
         output = refresh.stdout.read()

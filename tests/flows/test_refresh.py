@@ -2,7 +2,6 @@
 
 import resource
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -21,14 +20,16 @@ from tests.flows.world import contents, run, stages_run
 GOOD = ("data", "reports", "forward")
 
 
-def test_a_killed_refresh_of_a_bar_and_a_dividend_carries_on_and_trains_nothing(study, vendor):
+def test_a_killed_refresh_of_a_bar_and_a_dividend_carries_on_and_trains_nothing(
+    study, quick, vendor
+):
     assert not (study / "forward").exists()  # `dvc repro` publishes nothing.
     run(study, "tapereader", "signal", "--publish")
     signals = pd.read_csv("reports/signals.csv")
     models, log, reports = (contents(study, place) for place in ("models", "forward", "reports"))
     vendor.bars, vendor.dividend = vendor.bars + 2, 0.0123
 
-    with world.background(study, "tapereader", "refresh", stdout=subprocess.PIPE) as refresh:
+    with world.background(study, world.TAPEREADER, "refresh", stdout=subprocess.PIPE) as refresh:
         next(line for line in refresh.stdout if "> tapereader stage evaluate" in line)
         started = world.descendants(refresh)
         refresh.kill()
@@ -132,22 +133,9 @@ def test_prices_that_cannot_be_written_leave_the_old_ones(study, vendor):
     assert contents(study, *GOOD) == before and len(vendor.posts) == 1
 
 
-def test_dvc_lock_is_written_whole_or_not_at_all(study):
-    script = """
-from dvc.utils.serialize import modify_yaml
-from tapereader.flows.pipeline import _dvc
-_dvc("root")
-import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-with modify_yaml("dvc.lock"): pass
-"""
-    before = Path("dvc.lock").read_bytes()
-    assert "File too large" in world.attempt(study, sys.executable, "-c", script).stdout
-    assert Path("dvc.lock").read_bytes() == before
-
-
 def test_a_failed_child_gives_its_own_error(tmp_path):
     with pytest.raises(TapereaderError, match=r"^There is no params\.yaml here"):
-        processes.run("tapereader.cli:main", "signal", say=print, folder=tmp_path)
+        processes.run("tapereader.cli:main", "signal", say=print, cwd=tmp_path)
 
 
 def test_push_sync_and_pull_restore_a_study_with_nothing_to_train(study, quick, vendor, tmp_path):

@@ -4,6 +4,7 @@ import signal
 import socket
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 import requests
@@ -11,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tapereader.errors import TapereaderError
-from tapereader.flows.locks import STATE
 from tapereader.flows.serving import PASSWORD, SERVING
+from tapereader.flows.state import STATE
 from tapereader.flows.watch import Watcher
 from tapereader.params.schedule import ScheduleParams
 from tests.flows import world
@@ -32,8 +33,9 @@ def assert_only_the_user_gets_in(study, server):
     world.run(study, "git", "check-ignore", PASSWORD)
 
 
-def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, vendor):
-    world.edit_params(study, "schedule", cron="* * * * *")
+def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, quick, vendor):
+    due = pd.Timestamp.now("Asia/Kolkata").floor("min") + pd.Timedelta(hours=2)
+    world.edit_params(study, "schedule", cron=f"{due:%M %H} * * *", timezone="Asia/Kolkata")
     report = contents(study, "reports")
     with serving(study) as (serve, server):
         wait_until(lambda: vendor.replies >= len(world.SYMBOLS))
@@ -42,8 +44,14 @@ def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, vend
         assert_only_the_user_gets_in(study, server)
         assert stages_run(server.log(server.next_run("refresh"))) == ["prepare"]
 
+        waiting = {"state": {"type": {"any_": ["SCHEDULED"]}}}
+        first, *_ = wait_until(
+            lambda: server.ask("flow_runs", flow_runs=waiting, sort="EXPECTED_START_TIME_ASC")
+        )
+        assert first["auto_scheduled"] and pd.Timestamp(first["expected_start_time"]) == due
+        server.hasten(first)
         scheduled = server.next_run("refresh")
-        assert scheduled["auto_scheduled"] and scheduled["state_type"] == "COMPLETED"
+        assert (scheduled["id"], scheduled["state_type"]) == (first["id"], "COMPLETED")
         world.edit_params(study, "schedule", cron="0 0 29 2 *", timezone="Asia/Tokyo")
         assert "report" in stages_run(server.log(scheduled))
         assert contents(study, "reports")["reports/index.html"] != report["reports/index.html"]
@@ -102,6 +110,28 @@ def test_each_edit_is_noticed_once_and_only_when_the_writing_is_over(tmp_path, m
         "{markets: {m: {source: file, path: ~no-such-user/a}}, agents: {}, runs: {}}"
     )
     assert looks() == [False, True, False]
+
+
+def test_an_edit_to_weights_or_to_a_plug_in_or_its_imports_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("params.yaml").write_text(
+        "{markets: {m: {source: simulated, features: {functions: ['seen.py:feature']}}},"
+        " agents: {mine: {rule: 'rules.py:rule'}, sheet: {weights: weights.csv}}, runs: {}}"
+    )
+    watcher = Watcher()
+    for name, text, is_noticed in [
+        ("weights.csv", "date,A", True),
+        ("weights.csv", "date,A,B", True),
+        ("seen.py", "def feature(prices): ...", True),
+        ("rules.py", "import helper\ndef rule(prices): return helper.LEVEL", True),
+        ("helper.py", "LEVEL = 1", True),
+        ("helper.py", "LEVEL = (", True),
+        ("helper.py", "LEVEL = 0.25", True),
+        ("unused.py", "LEVEL = 1", False),
+    ]:
+        Path(name).write_text(text)
+        looks = [watcher.has_settled_change() for _ in range(3)]
+        assert looks == [False, is_noticed, False], (name, text)
 
 
 @pytest.mark.parametrize(

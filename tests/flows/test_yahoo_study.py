@@ -6,10 +6,10 @@ import os
 import pandas as pd
 
 from tapereader.params.study import load_document
-from tests.flows.world import run
+from tests.flows.world import TAPEREADER, run
 from tests.prices.samples import ohlcv
 
-# Python runs this in every process that the commands start.
+# Python runs this as each command starts. Only they download, and not their stages.
 STAND_IN = """
 import os, sys
 
@@ -38,7 +38,7 @@ def made_up(symbol):
     return table.assign(**{"Adj Close": table["Close"]})
 
 
-def test_init_and_two_refreshes(tmp_path):
+def test_init_and_two_refreshes(quick, tmp_path):
     (vendor := tmp_path / "vendor").mkdir()
     (vendor / "sitecustomize.py").write_text(STAND_IN)
     tables = {symbol: made_up(symbol) for symbol in ("XOM", "PG")}
@@ -50,7 +50,7 @@ def test_init_and_two_refreshes(tmp_path):
             table[: len(table) - lacking].to_csv(vendor / f"{symbol}.csv")
 
     serve(lacking=1)
-    run(tmp_path, "tapereader", "init", "study", "--symbols", "XOM,PG", **options)
+    run(tmp_path, TAPEREADER, "init", "study", "--symbols", "XOM,PG", **options)
     # Training would take minutes and show nothing more. The market stays as `init` wrote it.
     path = tmp_path / "study" / "params.yaml"
     path.write_text(
@@ -58,7 +58,7 @@ def test_init_and_two_refreshes(tmp_path):
     )
     for lacking in 1, 0:
         serve(lacking)
-        run(tmp_path / "study", "tapereader", "refresh", **options)
+        run(tmp_path / "study", TAPEREADER, "refresh", **options)
     as_of = pd.read_csv(tmp_path / "study" / "reports" / "signals.csv")["as_of"]
     assert set(as_of) == {str(tables["XOM"].index[-1])[:10]}
     assert len(list((tmp_path / "study").glob("forward/*/*.json"))) == 2

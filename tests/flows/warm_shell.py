@@ -1,17 +1,22 @@
-"""A shell for DVC that starts each stage from a process which has already done the imports.
+"""`tapereader`, `dvc` and a shell for stages, started from a process that has done the imports.
 
-The stage is the real command, in a process of its own. Imports are most of its time.
+Each is the real command, in a process of its own. Imports are most of its time.
 """
 
+import gc
 import json
 import os
 import pkgutil
 import shlex
+import signal
 import socket
 import subprocess
 import sys
+import threading
 import traceback
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,64 +25,92 @@ import json, os, socket, sys
 with socket.socket(socket.AF_UNIX) as server:
     server.connect({address!r})
     socket.send_fds(server, [b" "], [0, 1, 2])
-    server.sendall(json.dumps([sys.argv[-1], os.getcwd(), dict(os.environ)]).encode())
-    server.shutdown(socket.SHUT_WR)
+    server.sendall(json.dumps([sys.argv[1:], os.getcwd(), dict(os.environ)]).encode() + b"\\n")
     sys.exit(int(server.recv(8) or 1))
 """
+LIBRARIES = """
+arch.bootstrap dvc.repo dvc.repo.experiments.run dvc.repo.reproduce dulwich.porcelain
+exchange_calendars matplotlib.backends.backend_agg matplotlib.figure networkx pygit2 requests
+skfolio.optimization sklearn.preprocessing
+"""
+NOT_BEFORE_A_FORK = ("tensorflow", "prefect", "distributed")
 
 
 @contextmanager
 def warm_shell():
-    """The path to give as `SHELL`."""
+    """A folder with `tapereader` and `dvc` for the `PATH`, and `shell` to give as `SHELL`."""
     with TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := f"{folder}/socket")
         listener.listen()
-        client, shell = Path(folder, "client.py"), Path(folder, "warm")
-        client.write_text(CLIENT.format(address=address))
-        shell.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", str(client)])} "$@"')
-        shell.chmod(0o700)
+        (client := Path(folder, "client.py")).write_text(CLIENT.format(address=address))
+        for name in ("shell", "tapereader", "dvc"):
+            command = shlex.join([sys.executable, "-IS", str(client), name])
+            Path(folder, name).write_text(f'#!/bin/sh\nexec {command} "$@"')
+            Path(folder, name).chmod(0o700)
         with subprocess.Popen([sys.executable, "-P", __file__], stdin=listener) as server:
             try:
-                yield str(shell)
+                yield Path(folder)
             finally:
                 server.kill()
 
 
 def _serve(listener):
-    from tapereader import cli
-    from tapereader.pipeline.inputs import STAGES
-
-    for module in [*STAGES, "guard"]:
-        pkgutil.resolve_name(f"tapereader.pipeline.{module}")
-    for module in ("tapereader.prices.reader", "tapereader.prices.sources.history"):
-        pkgutil.resolve_name(module)
+    programs = _import_everything()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         connection, _ = listener.accept()
         with connection:
-            if not (child := os.fork()):
-                os._exit(_run(cli.main, connection))
-            connection.sendall(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            if not os.fork():
+                try:
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    connection.sendall(b"%d" % _run(programs, connection))
+                finally:
+                    os._exit(0)
 
 
-def _run(main, connection):
+def _import_everything():
+    gc.disable()
+    sys.modules.update(dict.fromkeys(NOT_BEFORE_A_FORK))
+    ours = pkgutil.walk_packages(import_module("tapereader").__path__, "tapereader.")
+    for name in [*(module.name for module in ours), *LIBRARIES.split()]:
+        with suppress(ImportError):
+            import_module(name)
+    for name in NOT_BEFORE_A_FORK:
+        del sys.modules[name]
+    scripts = entry_points(group="console_scripts")
+    programs = {name: scripts[name].load() for name in ("tapereader", "dvc")}
+    import_module("dvc.cli.parser")
+    gc.freeze()
+    gc.enable()
+    return programs
+
+
+def _run(programs, connection):
     for number, stream in enumerate(socket.recv_fds(connection, 1, 3)[1]):
         os.dup2(stream, number)
-    command, folder, environment = json.load(connection.makefile())
+    command, folder, environment = json.loads(connection.makefile().readline())
+    threading.Thread(target=_end_with_client, args=[connection], daemon=True).start()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
-    sys.argv = shlex.split(command)
+    sys.argv = shlex.split(command[-1]) if command[0] == "shell" else command
     try:
-        main()
+        sys.exit(programs[sys.argv[0]]())
     except SystemExit as end:
-        if not end.code:
-            return 0
+        if not isinstance(end.code, str):
+            return end.code or 0
         print(end.code, file=sys.stderr)
     except Exception:
         traceback.print_exc()
     finally:
         sys.stdout.flush()
+        sys.stderr.flush()
     return 1
+
+
+def _end_with_client(connection):
+    connection.recv(1)
+    os._exit(1)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from tapereader.params.study import load_document, save_document
 from tapereader.storage import write_text
 from tests.markets import planted_closes
 
+TAPEREADER = str(Path(sys.executable).with_name("tapereader"))
+"""For a test that kills the command or looks at its children, which the warm shell would hide."""
 SYMBOLS = ["AAA", "BBB"]
 DAYS = pd.bdate_range("2020-01-01", periods=260)
 FIRST_BARS = 240

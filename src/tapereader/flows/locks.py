@@ -12,6 +12,7 @@ from tapereader.flows import recovery, users_dvc
 from tapereader.flows.processes import Say
 from tapereader.flows.state import STATE, make_state_folder
 
+RUN_LOCK = STATE / "run.lock"
 POLL_SECONDS = 0.2
 
 
@@ -19,7 +20,7 @@ POLL_SECONDS = 0.2
 def study_lock(say: Say) -> Iterator[None]:
     """Wait for any other run and for the user's own DVC, then mend what a killed run left."""
     make_state_folder()
-    lock = FileLock(STATE / "run.lock")
+    lock = FileLock(RUN_LOCK)
     if not try_lock(lock):
         say("Waiting for another run in this study to finish.")
         lock.acquire(poll_interval=POLL_SECONDS)

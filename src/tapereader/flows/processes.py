@@ -59,17 +59,20 @@ def run(
     program: str,
     *arguments: str,
     say: Say,
-    stop_if: Callable[[], bool] = lambda: False,
+    stop_if: Callable[[int], bool] = lambda pid: False,
     **options: Any,
 ) -> None:
-    """Pass on each line that the child prints, and raise its error if it fails."""
+    """Pass on each line that the child prints, and raise its error if it fails.
+
+    `stop_if` is asked again and again, with the child's number.
+    """
     last: deque[str] = deque(maxlen=LINES_IN_AN_ERROR)
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     stopped = threading.Event()
 
     def keep_watch() -> None:
         while child.returncode is None:
-            if stop_if():
+            if stop_if(child.pid):
                 stopped.set()
                 _kill(child)
                 return

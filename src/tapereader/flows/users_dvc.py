@@ -27,8 +27,13 @@ class Lookout:
         self._folder, pids = Path.cwd(), set(psutil.pids())
         self._elsewhere = pids - {process.pid for process in self._in_study(pids)}
 
-    def sees_dvc(self) -> bool:
-        return any(map(_is_users_dvc, self._in_study(set(psutil.pids()) - self._elsewhere)))
+    def sees_dvc(self, ours: int | None = None) -> bool:
+        """`ours` is the run's own DVC, whose stages may call DVC too."""
+        for process in self._in_study(set(psutil.pids()) - self._elsewhere):
+            with suppress(psutil.Error):
+                if changes_a_study(process.cmdline()) and not _is_related(process, ours):
+                    return True
+        return False
 
     def _in_study(self, pids: Iterable[int]) -> list[psutil.Process]:
         found = []
@@ -47,12 +52,6 @@ def wait(say: Say) -> None:
             time.sleep(POLL_SECONDS)
 
 
-def _is_users_dvc(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
-        return changes_a_study(process.cmdline()) and not _is_related(process)
-    return False
-
-
 def changes_a_study(command: list[str]) -> bool:
     """It may begin `dvc`, `python bin/dvc` or `python -m dvc`."""
     names = [Path(word).name for word in command]
@@ -62,7 +61,7 @@ def changes_a_study(command: list[str]) -> bool:
     return bool(arguments & WRITERS) and not arguments & HARMLESS
 
 
-def _is_related(process: psutil.Process) -> bool:
-    """This run started it, or is one of its stages."""
-    ours = psutil.Process()
-    return ours in process.parents() or process in ours.parents()
+def _is_related(process: psutil.Process, ours: int | None) -> bool:
+    """Our own DVC started it, or this run is one of its stages."""
+    line = [process, *process.parents()]
+    return ours in (one.pid for one in line) or process in psutil.Process().parents()
