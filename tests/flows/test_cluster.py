@@ -2,17 +2,20 @@
 
 import shutil
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tapereader.errors import TapereaderError
-from tapereader.flows import remote_training
+from tapereader.flows import pipeline, remote_training
 from tapereader.flows.cluster import open_cluster
+from tapereader.flows.locks import study_lock
 from tapereader.flows.remote_tuning import executor_on_cluster
-from tapereader.flows.update import Host, update
 from tapereader.params.schedule import ScheduleParams
-from tapereader.params.study import Params
+from tapereader.params.study import Params, load_params
+from tapereader.pipeline import paths
 from tapereader.plugins.loading import load
 from tapereader.storage import write_text
 from tests.flows import world
@@ -98,13 +101,25 @@ def forget_training(study):
     lock.write_text(lock.read_text().replace("train@", "forgotten@"))
 
 
-def test_a_model_in_dvcs_cache_is_not_sent_to_workers(study, quick, monkeypatch):
-    monkeypatch.setattr(remote_training, "open_cluster", None)  # It must not be called.
+def test_a_model_in_dvcs_cache_needs_no_training(study, quick):
     models = world.contents(study, "models")
-    world.edit_params(study, "schedule", workers=1)
     forget_training(study)
-    update(Host(), refresh=False)
+    with study_lock(print):
+        pipeline.remove_stale_models(print)
     assert world.contents(study, "models") == models
+
+
+def test_a_model_is_dropped_if_the_users_dvc_changed_its_inputs_meanwhile(study, monkeypatch):
+    def result(future):
+        paths.training_set("pair").write_bytes(b"of other settings")
+        return b"a model"
+
+    stand_in = SimpleNamespace(submit=lambda *work: "future", wait=list, result=result)
+    monkeypatch.setattr(remote_training, "open_cluster", lambda _: nullcontext(stand_in))
+    before = world.contents(study, "models"), Path("dvc.lock").read_bytes()
+    with study_lock(print):
+        remote_training.train_on_cluster(["first"], load_params(), print)
+    assert (world.contents(study, "models"), Path("dvc.lock").read_bytes()) == before
 
 
 def test_workers_give_the_bytes_of_dvc_repro_though_one_is_killed(study, quick, finished, cluster):

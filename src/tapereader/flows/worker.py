@@ -16,7 +16,7 @@ from tapereader.flows import processes
 from tapereader.flows.shipping import Shipment, unpacked
 from tapereader.params.strategies import choose_strategy
 from tapereader.pipeline.code import code_hash
-from tapereader.plugins.blame import own_lines
+from tapereader.plugins.blame import is_installed, own_lines
 from tapereader.plugins.fingerprint import fingerprint, source_files
 
 _ONE_STUDY = Lock()
@@ -69,11 +69,8 @@ def score(trial: Callable[[Any], Any], shipment: Shipment, settings: dict[str, A
         return trial(choose_strategy(settings))
     with unpacked(shipment.files, get_worker().local_directory) as study, _entered(study):
         _refuse_other_code(shipment)
-        try:
-            with own_lines(" and ".join(shipment.fingerprints)):
-                return trial(choose_strategy(settings))
-        finally:
-            _forget_modules(shipment)
+        with _forgetting_users_modules(), own_lines(" and ".join(shipment.fingerprints)):
+            return trial(choose_strategy(settings))
 
 
 @contextmanager
@@ -96,8 +93,20 @@ def _refuse_other_code(shipment: Shipment) -> None:
             )
 
 
-def _forget_modules(shipment: Shipment) -> None:
-    files = {str(file.resolve()) for text in shipment.fingerprints for file in source_files(text)}
-    for name, module in list(sys.modules.items()):
-        if getattr(getattr(module, "__spec__", None), "origin", None) in files:
+@contextmanager
+def _forgetting_users_modules() -> Iterator[None]:
+    """The next trial may be another study's, or follow an edit."""
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        new = sys.modules.keys() - before
+        for name in [name for name in new if _is_users(sys.modules[name])]:
             del sys.modules[name]
+
+
+def _is_users(module: object) -> bool:
+    if not (spec := getattr(module, "__spec__", None)):
+        return False
+    places = [spec.origin] if spec.has_location else spec.submodule_search_locations or []
+    return any(not is_installed(Path(place)) for place in places)
