@@ -29,7 +29,7 @@ with socket.socket(socket.AF_UNIX) as server:
     sys.exit(int(server.recv(8) or 1))
 """
 LIBRARIES = """
-arch.bootstrap dvc.repo dvc.repo.experiments.run dvc.repo.reproduce dulwich.porcelain
+arch.bootstrap dvc.cli.parser dvc.repo dvc.repo.experiments.run dvc.repo.reproduce dulwich.porcelain
 exchange_calendars matplotlib.backends.backend_agg matplotlib.figure networkx pygit2 requests
 skfolio.optimization sklearn.preprocessing
 """
@@ -79,7 +79,7 @@ def _import_everything():
         del sys.modules[name]
     scripts = entry_points(group="console_scripts")
     programs = {name: scripts[name].load() for name in ("tapereader", "dvc")}
-    import_module("dvc.cli.parser")
+    import_module("tapereader.pipeline.code").code_hash([], ["."])  # It parses each file once.
     gc.freeze()
     gc.enable()
     return programs
