@@ -3,15 +3,17 @@
 import json
 from pathlib import Path
 
+import pandas as pd
+
 from tests.flows import world
 from tests.flows.world import contents, run, stages_run
 
 RULE = "from sizes import SIZE\n\ndef steady(prices):\n    return 0 * prices['close'] + SIZE\n"
 
 
-def write_sizes(rule, sheet):
+def write_sizes(rule, sheet, bars):
     Path("sizes.py").write_text(f"SIZE = {rule}\n")
-    Path("weights.csv").write_text(f"date,AAA,BBB\n2020-01-01,{sheet},0\n")
+    pd.DataFrame({"AAA": sheet}, world.DAYS[:bars].rename("date")).to_csv("weights.csv")
 
 
 def logged(study):
@@ -24,7 +26,7 @@ def logged(study):
 
 def test_edits_reach_the_forward_log_and_nothing_is_trained_or_sent_to_dask(study, quick, vendor):
     Path("rules.py").write_text(RULE)
-    write_sizes(0.25, 0.5)
+    write_sizes(0.25, 0.5, vendor.bars)
     own = {"mine": {"rule": "rules.py:steady"}, "sheet": {"weights": "weights.csv"}}
     world.edit_params(study, "agents", **own)
     world.edit_params(study, "runs", **{name: {"market": "pair", "agent": name} for name in own})
@@ -32,9 +34,10 @@ def test_edits_reach_the_forward_log_and_nothing_is_trained_or_sent_to_dask(stud
     assert "Dask" not in run(study, "tapereader", "refresh", "--no-fetch")
     assert logged(study) == [[0.25, 0.5]]
 
-    write_sizes(0.125, 0.75)
-    assert "out of date" in world.attempt(study, "tapereader", "signal").stdout
     vendor.bars += 1
+    write_sizes(0.125, 0.75, vendor.bars)
+    world.edit_params(study, "schedule", workers=0)
+    assert "out of date" in world.attempt(study, "tapereader", "signal").stdout
     stages = stages_run(run(study, "tapereader", "refresh"))
     assert not [stage for stage in stages if stage.startswith("train")]
     assert logged(study) == [[0.25, 0.5], [0.125, 0.75]]

@@ -29,10 +29,13 @@ with socket.socket(socket.AF_UNIX) as server:
     sys.exit(int(server.recv(8) or 1))
 """
 LIBRARIES = """
-arch.bootstrap dvc.cli.parser dvc.repo dvc.repo.experiments.run dvc.repo.reproduce dulwich.porcelain
-exchange_calendars matplotlib.backends.backend_agg matplotlib.figure networkx pygit2 requests
-skfolio.optimization sklearn.preprocessing
+arch.bootstrap celery.app dulwich.porcelain dvc.cli.parser dvc.repo.experiments.queue.celery
+dvc.repo.index dvc.repo.plots dvc.repo.reproduce dvc.utils.hydra dvc_render exchange_calendars hydra
+matplotlib.backends.backend_agg matplotlib.figure networkx pandera.backends.pandas.container
+pandera.pandas pandera.strategies.pandas_strategies pyarrow.dataset pyarrow.parquet pygit2 requests
+skfolio.optimization sklearn.preprocessing tenacity
 """
+"""Those that commands import only when they need them. A name that is gone costs only time."""
 NOT_BEFORE_A_FORK = ("tensorflow", "prefect", "distributed")
 
 
