@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from contextlib import nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -93,6 +94,37 @@ def test_a_worker_with_other_files_at_an_absolute_path_is_refused(cluster, tmp_p
     write({"rules.py": "rule = lambda: 1"})
     with pytest.raises(TapereaderError, match=r"cannot run .*rules\.py:rule as it is here"):
         call_on_workers(cluster[0], f"{tmp_path}/rules.py:rule", Path("rules.py").unlink)
+
+
+CAUTIOUS = """\
+from tapereader.agents.algorithms.eiie import EIIE
+from tapereader.agents.runtime import tf
+
+from losses import shortfall
+
+
+class Cautious(EIIE):
+    class Settings(EIIE.Settings):
+        aversion: float = 0.5
+
+    def loss(self, rewards):
+        return self.settings.aversion * shortfall(tf, rewards) - rewards
+"""
+SHORTFALL = "def shortfall(tf, rewards):\n    return tf.square(tf.minimum(rewards, 0.0))\n"
+
+
+@pytest.mark.skipif(not find_spec("tapereader.agents.algorithms"), reason="no own algorithms yet")
+def test_an_own_algorithm_is_trained_and_tuned_on_workers(study, quick, cluster):
+    write({"rules.py": CAUTIOUS, "losses.py": SHORTFALL})
+    world.edit_params(study, "agents", "one", algorithm="rules.py:Cautious", aversion=1.0)
+    world.edit_params(study, "schedule", scheduler=cluster[0])
+    output = world.run(study, "tapereader", "refresh", "--no-fetch")
+    assert "first was trained on Dask" in output and "train@first" not in world.stages_run(output)
+    assert "Trial 0: Sharpe" in world.run(study, "tapereader", "tune", "first", "--trials", "1")
+
+    write({"losses.py": SHORTFALL.replace("square", "sqare")})
+    failed = world.attempt(study, "tapereader", "refresh", "--no-fetch").stdout
+    assert 'File "losses.py", line 2, in shortfall' in failed and "Traceback" not in failed
 
 
 def forget_training(study):
