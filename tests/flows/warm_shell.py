@@ -8,7 +8,6 @@ import json
 import os
 import pkgutil
 import shlex
-import signal
 import socket
 import subprocess
 import sys
@@ -59,16 +58,17 @@ def warm_shell():
 
 def _serve(listener):
     programs = _import_everything()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         connection, _ = listener.accept()
         with connection:
             if not os.fork():
                 try:
-                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                     connection.sendall(b"%d" % _run(programs, connection))
                 finally:
                     os._exit(0)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
 
 
 def _import_everything():
