@@ -64,7 +64,7 @@ def test_serve_runs_at_once_on_schedule_and_after_an_edit_then_stops(study, quic
         assert (times["cron"], times["timezone"]) == ("0 0 29 2 *", "Asia/Tokyo")
 
         vendor.fault = "spike"
-        refused = world.attempt(study, "tapereader", "refresh")
+        refused = world.attempt(study, world.TAPEREADER, "refresh")
         assert refused.returncode == 1 and "BBB" in refused.stdout
         assert "Traceback" not in refused.stdout + server.log(server.next_run("refresh"))
 
