@@ -63,9 +63,11 @@ class Backtest(dict[str, Any]):
         account = market.simulate(decisions)
         passive = market.simulate(registry.decide(self.benchmark_name, market))
         super().__init__(measure(account, market, passive))
-        self.benchmark: dict[str, Any] = measure(passive, market, passive)
+        self.benchmark: dict[str, Any] = {
+            **measure(passive, market, passive),
+            "verdict": "no_evidence",
+        }
         """The same keys for the passive baseline, which cannot be told apart from itself."""
-        self.benchmark["verdict"] = "no_evidence"
         self._growths = account.wealth, passive.wealth
         self._cash, self._per_year = metrics.cash_growth(market), market.panel.bars_per_year
         times, symbols = market.panel.dating[market.test.start :], list(market.panel.symbols)
@@ -81,7 +83,7 @@ class Backtest(dict[str, Any]):
         """Against the benchmark, for this strategy alone. `compare` allows for other tries."""
         from tapereader.evaluation.verdict import compare  # Its statistics are slow to import.
 
-        if self.name in registry.HINDSIGHT:
+        if registry.has_hindsight(self.name):
             return "hindsight"
         own, passive = (metrics.excess_returns(wealth, self._cash) for wealth in self._growths)
         return compare(own[None], passive, self._per_year)[0].outcome
@@ -110,13 +112,7 @@ def backtest(
     if isinstance(strategy, pd.DataFrame | pd.Series):
         strategy, weights = None, strategy
     rule = None if strategy is None else RuleParams.parse({"rule": strategy})
-    name = (
-        "weights"
-        if rule is None
-        else label(rule.rule)
-        if rule.plugins
-        else registry.find(rule.rule)
-    )
+    name = "weights" if rule is None else label(rule.rule)
     market = open_market(prices, settings, FeatureParams.parse(features or {}), on_findings)
     market = replace(market, holds_cash=cash)
     if rule is not None and not rule.plugins:
@@ -135,7 +131,7 @@ def backtest(
 
 def _baseline(name: str, market: Market) -> Backtest:
     refuse_idle(market.rules, len(market.panel.symbols))
-    if name in registry.FITTED:
+    if registry.is_fitted(name):
         folds = backtest_folds(market.channels, market.features, market.test.start)
         market = replace(market, folds=folds)
     return Backtest(name, market, registry.decide(name, market))
@@ -153,7 +149,7 @@ def _summary(name: str, market: Market) -> str:
         f"{len(market.test):,} bars from {first} to {last}, starting with {STARTING_WEALTH:,}; "
         f"cost {100 * rules.cost:g}%, fill {rules.fill}."
     )
-    if name in registry.HINDSIGHT:
+    if registry.has_hindsight(name):
         text += f"\n{name} was chosen with hindsight: nobody could have traded it."
     if market.folds and (ready := market.folds[0].test_start) > market.test.start:
         text += (
