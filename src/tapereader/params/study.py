@@ -34,6 +34,16 @@ class Params(Settings):
     runs: dict[Name, RunParams]
     schedule: ScheduleParams = Field(default_factory=ScheduleParams)
 
+    @classmethod
+    def of(
+        cls, markets: dict[str, MarketParams], entries: dict[str, dict[str, StrategyParams]]
+    ) -> "Params":
+        """From checked settings, with each market's strategies by name. Any text may be a name."""
+        pairs = [(market, name) for market, own in entries.items() for name in own]
+        runs = {f"{m}-{name}": RunParams.model_construct(market=m, agent=name) for m, name in pairs}
+        agents = {name: entries[market][name] for market, name in pairs}
+        return cls.model_construct(markets=markets, agents=agents, runs=runs)
+
     @property
     def learners(self) -> dict[str, AgentParams]:
         """The entries of `agents` that have a model to train."""
@@ -41,6 +51,17 @@ class Params(Settings):
 
     def runs_on(self, market: str) -> dict[str, RunParams]:
         return {name: run for name, run in self.runs.items() if run.market == market}
+
+    def agents_on(self, market: str) -> dict[str, StrategyParams]:
+        return {run.agent: self.agents[run.agent] for run in self.runs_on(market).values()}
+
+    def learners_on(self, market: str) -> list[AgentParams]:
+        return [self.learners[name] for name, own in self.agents_on(market).items() if own.learns]
+
+    @property
+    def price_markets(self) -> dict[str, MarketParams]:
+        """All but CartPole."""
+        return {name: market for name, market in self.markets.items() if market.has_prices}
 
     @field_validator("agents", "runs", mode="before")
     @classmethod
