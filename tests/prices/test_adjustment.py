@@ -3,17 +3,20 @@
 import json
 import re
 import shlex
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 import tapereader
 from tapereader.prices.api import inspect_prices, read_prices, to_bars
 from tapereader.prices.bars import SETTINGS
+from tapereader.prices.evidence import Evidence
 from tapereader.prices.findings import PricesRefused
 from tests.prices.samples import PRICES, assert_same, inspect, kinds, ohlcv, refusal, unsplit
 
@@ -88,7 +91,6 @@ MENDED = {
     "Yahoo's raw close alone": yahoo(PAID).drop(columns="Adj Close"),
     "a dividend left out of the adjusted close": yahoo(PAID, allowed=PAID | {110: 0}),
     "a hundredth of each dividend allowed for": yahoo(PAID, allowed=scaled(PAID, 0.01)),
-    "a hundredth of each listed and allowed for": yahoo(PAID, *[scaled(PAID, 0.01)] * 2),
     "a hundred times each listed": yahoo(scaled(PAID, 0.1), listed=scaled(PAID, 10)),
     "capital gains counted twice": yahoo(PAID, allowed=scaled(PAID, 1.9)).assign(**GAINS),
     "capital gains apart from dividends": yahoo(PAID, listed=scaled(PAID, 0.1)).assign(**GAINS),
@@ -194,6 +196,8 @@ REFUSED = {
     ),
     "factor_not_seen": TRUE.assign(adj_factor=factor_of({50: 0.035})),
     "missing_session": NO_HOLIDAY,
+    "hindsight on a repeat": yahoo({50: 0.02}, *[{50: 0.02, 49: 0.02}] * 2),
+    "hindsight on a dividend listed early": yahoo({9: 0.01, 50: 0.01}, {9: 0.01, 48: 0.01}),
 }
 
 
@@ -223,6 +227,81 @@ def test_the_offered_split_mends_prices_that_changed_scale_on_the_wrong_day(tmp_
     assert f"--split X:{day(55)}:10:1" in found.message
     bars, _ = inspect(tmp_path, REFUSED["misdated_split"], splits=[{"date": day(55), "ratio": 10}])
     assert_same(bars, TRUE_PRICES)
+
+
+def test_a_repair_that_needs_later_bars_is_refused_until_the_user_states_it(tmp_path):
+    table = yahoo(PAID, *[scaled(PAID, 0.01)] * 2)
+    faults = refusal(tmp_path, table)
+    assert [(each.kind, each.timestamp) for each in faults] == [
+        ("hindsight", day(20)),
+        ("hindsight", day(50)),
+    ]
+    splits = [
+        as_params(re.search("--split [^`]+", each.message)[0])["splits"][0] for each in faults
+    ]
+    assert_same(inspect(tmp_path, table, splits=splits)[0], TRUE_PRICES, rtol=1e-5)
+
+
+def test_prices_that_only_later_bars_show_to_be_adjusted_come_with_a_warning(tmp_path):
+    table = TRUE.assign(adj_factor=factor_of(dict.fromkeys(range(15, 120, 13), 0.025)))
+    assert_same(inspect(tmp_path, table)[0], TRUE_PRICES)
+    assert "hindsight" in kinds(inspect(tmp_path, table)[1])
+    assert "hindsight" not in kinds(inspect(tmp_path, table, adjusted=True)[1])
+
+
+def with_a_repeat(paid):
+    return paid | {min(paid) - 3: paid[min(paid)]}
+
+
+WAYS = {
+    "another unit": lambda paid, true: yahoo(paid, *[scaled(paid, 0.01)] * 2, table=true),
+    "left out": lambda paid, true: yahoo(paid, allowed=paid | {min(paid): 0}, table=true),
+    "listed double": lambda paid, true: yahoo(paid, listed=scaled(paid, 2), table=true),
+    "never paid": lambda paid, true: yahoo({}, paid, paid, table=true),
+    "repeated": lambda paid, true: yahoo(paid, *[with_a_repeat(paid)] * 2, table=true),
+    "listed early": lambda paid, true: yahoo(paid, {at - 3: paid[at] for at in paid}, table=true),
+    "no adjusted close": lambda paid, true: yahoo(paid, table=true).drop(columns="Adj Close"),
+    "adjusted, with a factor": lambda paid, true: true.assign(adj_factor=factor_of(paid)),
+}
+
+
+def returns_unless_told(folder, table):
+    """None where the user is told: by a refusal, or by a warning that later bars were used."""
+    try:
+        bars, findings = inspect(folder, table)
+    except PricesRefused:
+        return None
+    if "hindsight" in kinds(findings):
+        assert "Adj Close" not in table
+        return None
+    return bars["close"].pct_change().to_numpy()
+
+
+@pytest.mark.parametrize("way", WAYS)
+@settings(max_examples=3, derandomize=True, phases=[Phase.generate])
+@given(
+    seed=st.integers(0, 10_000), percent=st.sampled_from([2.5, 3.5, 1.5]), cut=st.integers(16, 25)
+)
+def test_later_bars_never_silently_change_a_return(tmp_path_factory, way, seed, percent, cut):
+    table = WAYS[way](dict.fromkeys(range(15, 120, 13), percent / 100), ohlcv(120, seed))
+    folder = tmp_path_factory.getbasetemp()
+    readings = [returns_unless_told(folder, table[:bars]) for bars in (cut - 2, 2 * cut, 120)]
+    for early, late in pairwise(each for each in readings if each is not None):
+        np.testing.assert_allclose(late[: len(early)], early, atol=1e-12)
+
+
+@given(st.integers(0, 10_000), st.integers(1, 39))
+@settings(max_examples=10)
+def test_no_evidence_comes_from_a_later_bar_of_any_symbol(seed, cut):
+    days = np.tile(TRUE.index[:40], 2)
+    bars = pd.DataFrame({"symbol": np.repeat(["A", "B"], 40), "file": "X", "timestamp": days})
+    evidence = Evidence(bars.astype({"symbol": "category", "file": "category"}), hindsight=False)
+    values, is_past = np.random.default_rng(seed).random(80), days < TRUE.index[cut]
+    nearby_sum = partial(evidence.nearby_sum, reach=5)
+    for total in (evidence.of_symbol, evidence.of_file, evidence.nearby_mean, nearby_sum):
+        replaced = total(np.where(is_past, values, 7))
+        np.testing.assert_allclose(replaced[is_past], total(values)[is_past])
+    assert evidence.of_file(np.ones(80))[cut] == 2 * cut + 1
 
 
 def test_as_written_a_doubt_is_only_a_warning(tmp_path):
@@ -275,11 +354,13 @@ STOPPED = {
     "8TRA": "dividend",
     "ALPHA": "misdated_split",
     "CNE": "misdated_split",
+    "KEN": "hindsight",
     "LA": "misdated_split",
     "MOB": "misdated_split",
     "SCR": "dividend",
     "SPM": "misdated_split",
     "SSW": "split",
+    "TENT": "hindsight",
 }
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tapereader.prices.falls import ROUNDING, anywhere
+from tapereader.prices.evidence import Evidence
+from tapereader.prices.falls import ROUNDING
 from tapereader.prices.findings import Findings
 from tapereader.prices.panel import PRICES
 
@@ -25,8 +26,8 @@ def match_range_to_close(bars: pd.DataFrame, findings: Findings) -> pd.DataFrame
     )
     counts, seen = by_symbol.cumsum(), by_symbol.cumcount() + 1
     lead = (counts["below"] - counts["above"]).abs()
-    affected = anywhere(
-        bars, ((lead >= FEWEST_OUTSIDE) & (lead >= SHARE_OUTSIDE * seen)).to_numpy()
+    affected = Evidence(bars, hindsight=True).anywhere(
+        ((lead >= FEWEST_OUTSIDE) & (lead >= SHARE_OUTSIDE * seen)).to_numpy()
     )
     if not affected.any():
         return bars

@@ -8,18 +8,7 @@ from typing import Any
 import numpy as np
 
 from tapereader.prices import remedies
-from tapereader.prices.falls import (
-    AGREEMENT,
-    DECISIVE,
-    MATERIAL,
-    Falls,
-    anywhere,
-    around,
-    listed,
-    nearby_mean,
-    nearby_sum,
-    total_by,
-)
+from tapereader.prices.falls import AGREEMENT, DECISIVE, MATERIAL, Falls, around, listed
 from tapereader.prices.findings import Findings, Severity
 
 LEAST_STEP = 1e-5
@@ -86,11 +75,11 @@ class Payouts:
     @cached_property
     def _rounding(self) -> np.ndarray:
         """How far a step of the adjusted close may be out."""
-        bars = self.falls.bars
+        bars, evidence = self.falls.bars, self.falls.evidence
         # Rounding goes both ways, and a payout only one, so the steps down measure it.
-        wobble = NOISE_MULTIPLE * nearby_mean(bars, np.clip(-self.allowed, 0, NOTABLE))
+        wobble = NOISE_MULTIPLE * evidence.nearby_mean(np.clip(-self.allowed, 0, NOTABLE))
         adjusted = listed(bars, "adj_close")
-        in_cents = ~anywhere(bars, adjusted != adjusted.round(2)) & (adjusted > 0)
+        in_cents = ~evidence.anywhere(adjusted != adjusted.round(2)) & (adjusted > 0)
         return AGREEMENT + np.maximum(wobble, np.where(in_cents, 2 * CENT / adjusted, 0))
 
     def _reconciled(self) -> np.ndarray:
@@ -98,13 +87,13 @@ class Payouts:
 
         An adjusted close is worked out from dividends, so it is the more likely to be wrong.
         """
-        falls, bars, allowed = self.falls, self.falls.bars, self.allowed
+        falls, allowed = self.falls, self.allowed
         close_enough = (np.abs(self.listed - allowed) < AGREEMENT) & (allowed > LEAST_STEP)
         if (close_enough | (self.listed == 0)).all():
             return allowed
         dividend = np.nan_to_num(self.listed)
-        is_working = anywhere(
-            bars, (allowed > self._rounding) | ((dividend > 0) & (allowed > LEAST_STEP))
+        is_working = falls.evidence.anywhere(
+            (allowed > self._rounding) | ((dividend > 0) & (allowed > LEAST_STEP))
         )
         presumed = self.as_traded | is_working
         differs = (dividend > 0) & ~(is_working & self._agree())
@@ -129,14 +118,14 @@ class Payouts:
 
     def _agree(self) -> np.ndarray:
         """Whether the adjusted close allows for a dividend in any of the ways that vendors do."""
-        falls, bars = self.falls, self.falls.bars
+        falls = self.falls
         share = -np.expm1(-self.listed)
         reinvested = np.log1p(share * np.exp(falls.at_close))
         per_old_share = -np.log1p(-share * np.exp(-self.splits))
         readings = (self.listed, reinvested, per_old_share)
         agree = np.any([np.abs(each - self.allowed) < self._rounding for each in readings], axis=0)
         unlisted = np.where(self.listed == 0, self.allowed, 0)
-        elsewhere = nearby_sum(bars, unlisted, SAME_EVENT_BARS) > self.listed / 2
+        elsewhere = falls.evidence.nearby_sum(unlisted, SAME_EVENT_BARS) > self.listed / 2
         return agree | elsewhere | falls.coarse
 
     def _has_two_closes(self) -> np.ndarray:
@@ -159,6 +148,8 @@ class Payouts:
 
     def _without_repeats(self, paid: np.ndarray) -> np.ndarray:
         """Of a dividend that is listed twice within days, drop the one that prices do not show."""
+        if not self.falls.evidence.hindsight:  # Only later bars tell a repeat from a weekly payer.
+            return paid
         bars = self.falls.bars
         at = np.flatnonzero((self.listed > LEAST_REPEAT) & (paid > LEAST_REPEAT))
         symbol, when = bars["symbol"].array.codes[at], bars["timestamp"].to_numpy()[at]
@@ -178,26 +169,27 @@ class Payouts:
 
     def _in_one_unit(self, paid: np.ndarray) -> np.ndarray:
         """Enlarge tiny dividends, if the prices keep falling by a hundred times as much."""
-        tiny = (self.listed > 0) & (self.listed < TINY) & (paid < TINY) & ~self.settled
-        if not tiny.any():
+        tiny = (self.listed > 0) & (self.listed < TINY) & (paid < TINY)
+        if not (tiny & ~self.settled).any():
             return paid
         larger = -np.log1p(UNIT_RATIO * np.expm1(-np.where(tiny, self.listed, 0)))
         odds = self.falls.odds_that_it_shows(larger).clip(None, ONE_DIVIDENDS_SAY)
-        enlarged = tiny & (total_by(self.falls.bars, "symbol", np.where(tiny, odds, 0)) > LIKELY)
+        is_likely = self.falls.evidence.of_symbol(np.where(tiny, odds, 0)) > LIKELY
+        enlarged = tiny & is_likely & ~self.settled
         self._flag("repaired", "dividend", enlarged, larger, _enlarged)
         return np.where(enlarged, larger, paid)
 
     def _seen(self, paid: np.ndarray) -> np.ndarray:
         """Leave out a payout that would make a large gain out of a price that never fell."""
-        notable = (np.abs(paid) > NOTABLE) & ~self.settled
-        if not notable.any():
+        notable = np.abs(paid) > NOTABLE
+        if not (notable & ~self.settled).any():
             return paid
         falls, size, way = self.falls, np.abs(paid), np.sign(paid)
         notable &= (size > self._rounding) & falls.telling
         deepest = np.maximum(way * falls.at_open, way * falls.at_close)
         alone = (size > LARGE) & (size - deepest > BEYOND_CHANCE * falls.usual)
         together = falls.weigh(falls.odds_that_it_shows(paid), notable) < -DECISIVE
-        unseen = notable & (deepest < UNSEEN_SHARE * size) & (alone | together)
+        unseen = notable & (deepest < UNSEEN_SHARE * size) & (alone | together) & ~self.settled
 
         kept, misdated = np.where(unseen, 0, paid), np.zeros(len(paid), bool)
         for at in np.flatnonzero(unseen).tolist():

@@ -6,18 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tapereader.prices import remedies
-from tapereader.prices.falls import (
-    AGREEMENT,
-    DECISIVE,
-    MATERIAL,
-    ROUNDING,
-    Falls,
-    anywhere,
-    listed,
-    total_by,
-)
+from tapereader.prices.evidence import Evidence
+from tapereader.prices.falls import AGREEMENT, DECISIVE, MATERIAL, ROUNDING, Falls, listed
 from tapereader.prices.findings import Findings
-from tapereader.prices.sessions import day_starts, symbol_starts
+from tapereader.prices.sessions import day_starts, previous_close, symbol_starts
 from tapereader.prices.split_or_crash import SPIKE
 
 DOUBTFUL = np.log(2)
@@ -43,71 +35,77 @@ class Stated(NamedTuple):
     """Whether the splits that the file lists are presumed still to need applying."""
     lacks_dividends: np.ndarray
     """The same, for its dividends."""
+    adjusted: np.ndarray
+    """Whether the source has seen to splits."""
 
 
 def stated_by_file(
-    bars: pd.DataFrame, said_adjusted: bool, findings: Findings
-) -> tuple[pd.DataFrame, Stated]:
+    evidence: Evidence, said_adjusted: bool, findings: Findings
+) -> tuple[Evidence, Stated]:
     """Each symbol's adjustment, by the first that it has of the three.
 
-    The bars come back with `adjusted` true where the source has seen to splits.
+    The bars come back without an adjusted close that cannot be used.
     """
+    bars = evidence.bars
     nowhere, close = np.zeros(len(bars), bool), bars["close"].to_numpy()
     ratio, in_close = np.ones(len(bars)), np.zeros(len(bars))
     done, rebuilt = bars["adjusted"].to_numpy(), nowhere
-    settled = (bars["accepted"] | bars["declared"]).to_numpy()
+    settled = (bars["accepted"] | (bars["declared"] != 0)).to_numpy()
     if said_adjusted:  # That speaks of the close. An adjusted close beside it is still checked.
-        settled = settled | ~_has(bars, "adj_close")
+        settled = settled | ~_has(evidence, "adj_close")
     if "adj_close" in bars:
-        bars, rebuilt = _without_negative(bars, findings)
+        evidence, rebuilt = _without_negative(evidence, findings)
+        bars = evidence.bars
         ratio = _filled(bars, bars["adj_close"] / bars["close"])
         in_close, given = _steps(bars, ratio), bars["adj_close"].notna().to_numpy()
         close = np.where(given, bars["adj_close"], close * ratio)
-        done = done | anywhere(bars, given)
-        _check_agreement(bars, in_close, findings)
+        done = done | evidence.anywhere(given)
+        _check_agreement(evidence, in_close, findings)
 
     steps, by_factor = in_close, nowhere
-    lowered = _lowered_by_exchange(bars) if "reference" in bars else np.full(len(bars), np.nan)
+    lowered = _lowered_by_exchange(evidence)
     if "adj_factor" in bars:
-        by_factor = _has(bars, "adj_factor") & ~done
+        by_factor = _has(evidence, "adj_factor") & ~done
         factor_steps = _steps(bars, _filled(bars, bars["adj_factor"].where(by_factor)))
-        is_raw = _lack_factor(bars, factor_steps, lowered, said_adjusted, findings)
+        is_raw = _lack_factor(evidence, factor_steps, lowered, said_adjusted, findings)
         steps = steps + np.where(is_raw, factor_steps, 0)
-        done = done | anywhere(bars, (factor_steps != 0) & ~is_raw)
+        done = done | evidence.anywhere((factor_steps != 0) & ~is_raw)
 
     # yfinance lists splits and dividends that its prices already allow for.
-    by_yahoo = _has(bars, "past_split")
+    by_yahoo = _has(evidence, "past_split")
     as_traded = ~(done | by_yahoo | said_adjusted)
     if "reference" in bars:
-        is_alone = as_traded & ~(by_factor | _has(bars, "split") | _has(bars, "dividend"))
-        steps = steps + _of_previous_closes(bars, np.where(is_alone, lowered, 0), findings)
+        is_alone = as_traded & ~(by_factor | _has(evidence, "split") | _has(evidence, "dividend"))
+        steps = steps + _of_previous_closes(evidence, np.where(is_alone, lowered, 0), findings)
         settled = settled | (np.abs(lowered - steps) < np.abs(steps) / 2)
     lacks = (as_traded & ~by_factor, as_traded | rebuilt)
-    stated = Stated(close, ratio, in_close, steps, settled, *lacks)
-    return bars.assign(adjusted=done | by_factor | by_yahoo), stated
+    adjusted = done | by_factor | by_yahoo
+    return evidence, Stated(close, ratio, in_close, steps, settled, *lacks, adjusted)
 
 
-def _has(bars: pd.DataFrame, name: str) -> np.ndarray:
+def _has(evidence: Evidence, name: str) -> np.ndarray:
+    bars = evidence.bars
     if name not in bars:
         return np.zeros(len(bars), bool)
-    return anywhere(bars, bars[name].notna().to_numpy())
+    return evidence.anywhere(bars[name].notna().to_numpy())
 
 
-def _check_agreement(bars: pd.DataFrame, steps: np.ndarray, findings: Findings) -> None:
+def _check_agreement(evidence: Evidence, steps: np.ndarray, findings: Findings) -> None:
     """A spike in the raw prices alone leaves the adjusted ones whole, but is worth knowing of."""
     if not (leaps := np.sign(steps) * (np.abs(steps) > np.log(SPIKE))).any():
         return
-    in_raw_prices = np.abs(Falls(bars).at_close) > np.abs(steps) / 2
+    in_raw_prices = np.abs(Falls(evidence).at_close) > np.abs(steps) / 2
     message = "a spike: the close and the adjusted close disagree here. The adjusted one is used."
     spikes = (leaps * np.roll(leaps, -1) < 0) & in_raw_prices
-    findings.flag("warning", "spike", bars[spikes], message)
+    findings.flag("warning", "spike", evidence.bars[spikes], message)
 
 
-def _without_negative(bars: pd.DataFrame, findings: Findings) -> tuple[pd.DataFrame, np.ndarray]:
+def _without_negative(evidence: Evidence, findings: Findings) -> tuple[Evidence, np.ndarray]:
     """Set aside an adjusted close that goes below zero, and say for which bars' symbols."""
+    bars = evidence.bars
     negative = (bars["adj_close"] < 0).to_numpy()
     if not negative.any():
-        return bars, negative
+        return evidence, negative
     last = bars[negative].drop_duplicates("symbol", keep="last")
     can_rebuild = last["symbol"].isin(bars["symbol"][listed(bars, "dividend") > 0])
     cause = "the adjusted close is negative up to here"
@@ -122,15 +120,15 @@ def _without_negative(bars: pd.DataFrame, findings: Findings) -> tuple[pd.DataFr
             f"with their dividends, or begin later with {remedies.start_after(row.timestamp)}."
         ),
     )
-    aside = anywhere(bars, negative)
-    return bars.assign(adj_close=bars["adj_close"].mask(aside)), aside
+    aside = evidence.anywhere(negative)
+    return Evidence(bars.assign(adj_close=bars["adj_close"].mask(aside)), evidence.hindsight), aside
 
 
 def _lack_factor(
-    bars: pd.DataFrame, steps: np.ndarray, lowered: np.ndarray, stated: bool, findings: Findings
+    evidence: Evidence, steps: np.ndarray, lowered: np.ndarray, stated: bool, findings: Findings
 ) -> np.ndarray:
     """Whether the prices still lack each step. Tushare sends its factor with adjusted ones too."""
-    events, falls = steps != 0, Falls(bars)
+    bars, events, falls = evidence.bars, steps != 0, Falls(evidence)
     # The exchange's previous close gives the fall with none of the day's trading in it.
     exact = (np.abs(lowered) - np.abs(lowered - steps)) * DECISIVE / AGREEMENT
     odds = np.where(np.isnan(lowered), falls.odds_that_it_shows(steps), exact)
@@ -140,8 +138,8 @@ def _lack_factor(
     applied = events & ~is_raw
     findings.flag("repaired", "already_adjusted", bars[applied].drop_duplicates("symbol"), message)
     doubtful = events & is_raw & (odds < -DOUBTFUL)
-    doubtful &= total_by(bars, "symbol", np.abs(steps)) > MATERIAL
-    doubtful &= ~anywhere(bars, doubtful & bars["accepted"].to_numpy())
+    doubtful &= evidence.of_symbol(np.abs(steps)) > MATERIAL
+    doubtful &= ~evidence.anywhere(doubtful & bars["accepted"].to_numpy())
     findings.flag(
         "fatal",
         "factor_not_seen",
@@ -155,8 +153,9 @@ def _lack_factor(
     return is_raw
 
 
-def _of_previous_closes(bars: pd.DataFrame, lowered: np.ndarray, findings: Findings) -> np.ndarray:
+def _of_previous_closes(evidence: Evidence, lowered: np.ndarray, findings: Findings) -> np.ndarray:
     """Chinese exchanges lower the previous close on an ex-date, by just the fall that it claims."""
+    bars = evidence.bars
     foreign = np.isnan(lowered) & day_starts(bars) & ~symbol_starts(bars) & (bars["reference"] > 0)
     message = "the previous closes are on another scale than the prices, and were not applied."
     findings.flag("repaired", "already_adjusted", bars[foreign].drop_duplicates("symbol"), message)
@@ -165,8 +164,8 @@ def _of_previous_closes(bars: pd.DataFrame, lowered: np.ndarray, findings: Findi
     unsure = (lowered > ROUNDING) & (lowered < BONUS_ISSUE)
     if unsure.any():
         unsure &= _follows_missed_session(bars)
-    asked = unsure & ~bars["accepted"].to_numpy() & ~bars["declared"].to_numpy()
-    stops = (lowered > MATERIAL) & ~anywhere(bars, lowered < -ROUNDING)
+    asked = unsure & ~bars["accepted"].to_numpy() & (bars["declared"].to_numpy() == 0)
+    stops = (lowered > MATERIAL) & ~evidence.anywhere(lowered < -ROUNDING)
     rows = bars.assign(ratio=np.exp(lowered))
 
     def message_of(row: Any) -> str:
@@ -190,18 +189,23 @@ def _of_previous_closes(bars: pd.DataFrame, lowered: np.ndarray, findings: Findi
     return np.where(events, lowered, 0)
 
 
-def _lowered_by_exchange(bars: pd.DataFrame) -> np.ndarray:
+def _lowered_by_exchange(evidence: Evidence) -> np.ndarray:
     """How far each day's stated previous close lies below the real one.
 
     It is NaN where the two are on different scales, which shows in their differing day after day.
     """
+    bars, daily = evidence.bars, np.full(len(evidence.bars), np.nan)
+    if "reference" not in bars:
+        return daily
     days = np.flatnonzero(day_starts(bars))
-    lowered = np.log(Falls(bars).before / bars["reference"].where(bars["reference"] > 0).to_numpy())
+    lowered = np.log(
+        previous_close(bars) / bars["reference"].where(bars["reference"] > 0).to_numpy()
+    )
     differs = np.abs(lowered[days]) > ROUNDING
     # Two days running can be an ex-date beside a missing row. Three cannot.
-    middle = differs & np.append(False, differs[:-1]) & np.append(differs[1:], False)
-    in_run = middle | np.append(False, middle[:-1]) | np.append(middle[1:], False)
-    daily = np.full(len(bars), np.nan)
+    in_run = differs & np.roll(differs, 1) & np.roll(differs, 2)
+    if evidence.hindsight:
+        in_run |= np.roll(in_run, -1) | np.roll(in_run, -2)
     daily[days] = np.where(in_run, np.nan, lowered[days])
     return daily
 

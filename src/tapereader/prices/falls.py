@@ -6,21 +6,17 @@ negative fall. Of two readings of a bar, the prices favour the one nearer to the
 show, by odds that depend on how much the asset usually moves.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from tapereader.prices.sessions import (
-    DAILY,
-    day_starts,
-    previous_close,
-    spacing,
-    symbol_starts,
-)
+from tapereader.prices.evidence import Evidence
+from tapereader.prices.sessions import DAILY, previous_close, spacing
 
 EVENTS = ("split", "past_split", "dividend", "capital_gain")
+ARITHMETIC = 1e-13
+"""A change this small comes from adding and subtracting logarithms."""
 ROUNDING = 5e-4
 """Two prices this close are one price, written twice."""
 AGREEMENT = 0.002
@@ -31,8 +27,6 @@ DECISIVE = np.log(1000)
 """The log odds at which the prices overturn what a file is presumed to mean."""
 SHARE_THAT_SHOWS = 2 / 3
 """Prices fall by less than a dividend, because of taxes and stale quotes."""
-NEARBY_DAYS = 30
-"""The usual move is taken over this many days on each side."""
 QUIETEST, WILDEST = 0.003, 0.1
 """The least usual move, and the most that one day adds to it."""
 
@@ -40,8 +34,8 @@ QUIETEST, WILDEST = 0.003, 0.1
 class Falls:
     """How far each of some sorted bars lies below the close before it, less what is `explained`."""
 
-    def __init__(self, bars: pd.DataFrame, explained: np.ndarray | float = 0) -> None:
-        self.bars, self._explained = bars, explained
+    def __init__(self, evidence: Evidence, explained: np.ndarray | float = 0) -> None:
+        self.evidence, self.bars, self._explained = evidence, evidence.bars, explained
 
     @cached_property
     def before(self) -> np.ndarray:
@@ -63,7 +57,7 @@ class Falls:
     @cached_property
     def usual(self) -> np.ndarray:
         moves = np.minimum(np.abs(self.size), WILDEST)
-        return np.maximum(nearby_mean(self.bars, moves), QUIETEST)
+        return np.maximum(self.evidence.nearby_mean(moves), QUIETEST)
 
     @cached_property
     def telling(self) -> np.ndarray:
@@ -91,8 +85,10 @@ class Falls:
         narrowest evidence that is decisive counts, and otherwise the symbol's.
         """
         own = np.where(alike, odds, 0)
-        symbols, files = (total_by(self.bars, label, own) for label in ("symbol", "file"))
-        levels = [own, symbols, files]
+        if not alike.any():
+            return own
+        symbols = self.evidence.of_symbol(own)
+        levels = [own, symbols, self.evidence.of_file(own)]
         return np.select([np.abs(each) > DECISIVE for each in levels], levels, symbols)
 
 
@@ -105,47 +101,8 @@ def listed(bars: pd.DataFrame, name: str) -> np.ndarray:
     return np.nan_to_num(bars[name].to_numpy()) if name in bars else np.zeros(len(bars))
 
 
-def total_by(bars: pd.DataFrame, label: str, values: np.ndarray) -> np.ndarray:
-    """At each bar, the sum of `values` over its symbol or its file."""
-    group = bars[label].array.codes
-    return np.bincount(group, values)[group]
-
-
-def anywhere(bars: pd.DataFrame, holds: np.ndarray) -> np.ndarray:
-    return total_by(bars, "symbol", holds) > 0
-
-
-def nearby_mean(bars: pd.DataFrame, values: np.ndarray) -> np.ndarray:
-    """The mean of `values` on the first bars of the symbol's nearby days. NaN is left out."""
-    starts = day_starts(bars)
-    values = values[starts]
-    total = _summer(symbol_starts(bars)[starts], NEARBY_DAYS)
-    means = total(np.nan_to_num(values)) / np.maximum(total(~np.isnan(values)), 1)
-    return means[starts.cumsum() - 1]
-
-
-def nearby_sum(bars: pd.DataFrame, values: np.ndarray, reach: int) -> np.ndarray:
-    """The sum of `values` over each bar and `reach` bars of its symbol on each side."""
-    return _summer(symbol_starts(bars), reach)(values)
-
-
 def around(bars: pd.DataFrame, at: int, reach: int) -> np.ndarray:
     """The positions of the bars of one symbol that lie within `reach` of `at`."""
     symbol = bars["symbol"].array.codes
     near = np.arange(max(at - reach, 0), min(at + reach + 1, len(bars)))
     return near[symbol[near] == symbol[at]]
-
-
-def _summer(firsts: np.ndarray, reach: int) -> Callable[[np.ndarray], np.ndarray]:
-    bounds = np.append(np.flatnonzero(firsts), len(firsts))
-    group, at = firsts.cumsum() - 1, np.arange(len(firsts))
-    start, stop = (
-        np.maximum(at - reach, bounds[group]),
-        np.minimum(at + reach + 1, bounds[group + 1]),
-    )
-
-    def total(values: np.ndarray) -> np.ndarray:
-        running = np.append(0, np.cumsum(values))
-        return running[stop] - running[start]
-
-    return total
