@@ -203,3 +203,13 @@ def test_minute_bars_outlive_yahoos_month_and_follow_a_split(yahoo, tmp_path):
     yahoo.table, yahoo.now = halved[20:], "2021-05-21 08:00"
     local_files(market, tmp_path, refresh=True)
     assert_same(bars_of(market, tmp_path), halved)
+
+
+def test_params_learn_what_each_source_reads_without_heavy_imports():
+    script = """
+import sys
+from tapereader.params.sources import sources_by_key
+assert sources_by_key()["interval"] == ["yahoo", "tiingo", "simulated"]
+assert not {"pandas", "pyarrow", "requests", "yfinance"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -15,17 +15,9 @@ from tapereader.params.base import Settings
 from tapereader.params.document import as_text, read_document, remove_key, reread
 from tapereader.params.markets import MarketParams, Rules, SplitParams
 from tapereader.params.schedule import ScheduleParams
-from tapereader.params.sources import SourceParams
+from tapereader.params.sources import SourceParams, sources_by_key
 from tapereader.storage import write_text
 
-_USERS_FILES = ("file", "url")
-_SOURCES_THAT_READ = {
-    **dict.fromkeys(("path", "encoding", "date_format", "decimal", "returns"), _USERS_FILES),
-    "columns": (*_USERS_FILES, "yahoo", "tiingo", "arch", "skfolio"),
-    "files": ("url",),
-    "interval": ("yahoo", "tiingo", "simulated"),
-    "simulation": ("simulated",),
-}
 _FOR_TRADING = ("actions", "reward", "online_steps", "replay", "sparsity")
 
 
@@ -77,7 +69,7 @@ def _idle(settings: Settings, assets: int | None) -> Iterator[tuple[str, str]]:
             keys = (key for key in type(settings).model_fields if key != "source")
             yield from ((key, "does nothing on CartPole") for key in keys)
             return
-        for key, sources in _SOURCES_THAT_READ.items():
+        for key, sources in sources_by_key().items():
             if settings.source not in sources:
                 readers = " or ".join(sources)
                 yield key, f"does nothing with `source: {settings.source}`, only with {readers}"

@@ -1,18 +1,58 @@
 """Where a market's prices come from, and what the user knows about them."""
 
 import re
-from pathlib import PurePosixPath
-from typing import Any, Literal, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Date, Settings
 from tapereader.params.places import Exchanges, Zone
+from tapereader.plugins.loading import load
 
-# Each but `cartpole` is the name of a file in prices/sources.
-Source = Literal["file", "url", "yahoo", "tiingo", "arch", "skfolio", "simulated", "cartpole"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+SOURCES = {
+    "file": "tapereader.prices.sources.file:SOURCE",
+    "url": "tapereader.prices.sources.url:SOURCE",
+    "yahoo": "tapereader.prices.sources.yahoo:SOURCE",
+    "tiingo": "tapereader.prices.sources.tiingo:SOURCE",
+    "arch": "tapereader.prices.sources.arch:SOURCE",
+    "skfolio": "tapereader.prices.sources.skfolio:SOURCE",
+    "simulated": "tapereader.prices.sources.simulated:SOURCE",
+}
+if TYPE_CHECKING:
+    SourceName = str
+else:
+    SourceName = Literal[*SOURCES, "cartpole"]
 MAX_SYMBOLS = 10_000
+FILE_KEYS = ("path", "encoding", "date_format", "decimal", "columns", "returns")
+"""For sources whose files are the user's choice."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a source says of itself. Params load it, so its file must be quick to import."""
+
+    files: Callable[["SourceParams", Path, bool], list[Path]] | None = None
+    """Its files on disk, given the store. It downloads those missing, or all on a refresh."""
+    quotes: Callable[["SourceParams", Sequence[str]], "pd.DataFrame"] | None = None
+    """Its rows with these extra columns, if it has no `files`."""
+    reads: tuple[str, ...] = ()
+    """The keys that it reads, of those that only some sources do. The others are refused."""
+    needs: str | None = None
+    """The key that it cannot do without."""
+    daily_only: bool = False
+    live: bool = False
+    """New bars keep coming, so its signals can be traded."""
+    yahoo_symbols: bool = False
+    """It spells symbols as Yahoo does, where one with no suffix is American."""
+    packages: tuple[str, ...] = ()
+    """Those that its prices ship in. Another version may have other prices."""
 
 
 class Simulation(Settings):
@@ -122,7 +162,7 @@ class Spelling(Settings):
 
 
 class SourceParams(Spelling):
-    source: Source
+    source: SourceName
     """Where prices come from."""
     path: str | None = None
     """A price file or a folder of them. With `source: url`, a local copy to use instead."""
@@ -147,16 +187,29 @@ class SourceParams(Spelling):
     accept: tuple[Move, ...] = ()
     """Moves that look like a split or a bad price, but that you know to be real."""
 
+    @property
+    def provider(self) -> Source:
+        """The source that `source` names."""
+        return load(SOURCES[self.source]) if self.source in SOURCES else Source()
+
     @model_validator(mode="after")
     def _source_is_complete(self) -> Self:
-        needs = {"file": "path", "url": "files", "yahoo": "symbols", "tiingo": "symbols"}
-        if (key := needs.get(self.source)) and not getattr(self, key):
+        if (key := self.provider.needs) and not getattr(self, key):
             raise ValueError(f"`source: {self.source}` needs `{key}`.")
-        if self.source == "tiingo" and self.interval == "minute":
-            raise ValueError("`source: tiingo` has daily bars only. Yahoo has minute bars.")
+        if self.provider.daily_only and self.interval == "minute":
+            raise ValueError(f"`source: {self.source}` has daily bars only. Yahoo has minute bars.")
         if self.start and self.end and self.start[:10] > self.end[:10]:
             raise ValueError(f"`start` ({self.start}) is after `end` ({self.end}).")
         names = [symbol.strip().casefold() for symbol in self.symbols]
         if "" in names or len(set(names)) < len(names):
             raise ValueError("`symbols` has an empty or a repeated name.")
         return self
+
+
+def sources_by_key() -> dict[str, list[str]]:
+    """For each key that only some sources read, those that do."""
+    readers: dict[str, list[str]] = {}
+    for name, reference in SOURCES.items():
+        for key in load(reference).reads:
+            readers.setdefault(key, []).append(name)
+    return readers

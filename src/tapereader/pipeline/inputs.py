@@ -76,8 +76,7 @@ def inputs_of(stage: str, item: str, params: Params) -> Inputs:
             market = markets[item]
             files = local_files(market, paths.STORE) if market.has_prices else []
             settings = [market.part(SourceParams), market.features.extra]
-            if market.source in ("arch", "skfolio"):
-                settings.append(version(market.source))
+            settings += map(version, market.provider.packages)
             return Inputs(f"ingest/{item}", code_hash(script, ["prices"]), settings, outside=files)
         case "validate":
             settings = [

@@ -34,7 +34,7 @@ def on_one_clock(
     Only intraday quotes whose instants are known keep a `utc_offset`.
     """
     symbol = quotes["symbol"].array
-    clock = Clock(exchange=settings.exchange, by_vendor=settings.source in exchanges.VENDORS)
+    clock = Clock(exchange=settings.exchange, by_vendor=settings.provider.yahoo_symbols)
     _check_exchanges(settings, list(symbol.categories), findings)
     dated = quotes["timestamp"].notna().to_numpy() & (symbol.codes >= 0)
     wall = quotes["timestamp"].to_numpy()

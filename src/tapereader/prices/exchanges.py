@@ -10,8 +10,6 @@ import pandas as pd
 if TYPE_CHECKING:
     from exchange_calendars import ExchangeCalendar
 
-VENDORS = ("yahoo", "tiingo")
-"""They spell symbols in one way, so a symbol with no suffix is American."""
 ALWAYS_OPEN = "24/7"
 STRAY_BARS = 0.02
 """With more than this share of its bars on closed days, an asset follows some other calendar."""

@@ -12,7 +12,6 @@ from tapereader.signals.records import BASELINE, Forward, MarketSignals, Signal
 from tapereader.signals.timing import calendars, end_of_next_bar
 from tapereader.strategies.weights_file import DECIMALS
 
-LIVE_SOURCES = ("file", "yahoo", "tiingo")
 HALTED_AT_ONCE = 0.1
 """If more than this share of assets lose their bars at once, the bars are late."""
 
@@ -20,7 +19,7 @@ HALTED_AT_ONCE = 0.1
 def next_positions(
     scores: Trading, panel: Panel, settings: MarketParams, forward: Forward
 ) -> MarketSignals:
-    is_live = settings.source in LIVE_SOURCES
+    is_live = settings.provider.live
     expires = end_of_next_bar(panel, calendars(panel) if is_live else [])
     # `end` is kept whole, so the market is over once the next bar would end after that day.
     ended = settings.end and dt.datetime.fromisoformat(settings.end) + dt.timedelta(

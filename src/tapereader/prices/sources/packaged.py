@@ -1,18 +1,23 @@
 """Price files that ship inside other packages."""
 
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tapereader.errors import TapereaderError
-from tapereader.params.sources import SourceParams
+from tapereader.params.sources import Source, SourceParams
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def packaged_quotes(
+def packaged(package: str, *names: str) -> Source:
+    return Source(quotes=partial(_quotes, package, names), reads=("columns",), packages=(package,))
+
+
+def _quotes(
     package: str, names: Sequence[str], settings: SourceParams, extra: Sequence[str]
 ) -> "pd.DataFrame":
     """Read files from `package` without importing it, which would take seconds."""

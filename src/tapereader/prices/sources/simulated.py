@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tapereader.errors import TapereaderError
-from tapereader.params.sources import Simulation, SourceParams
+from tapereader.params.sources import Simulation, Source, SourceParams
 from tapereader.prices.limits import MAX_BARS
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ MAX_DAYS = 50_000
 FIRST_MINUTE, SESSION_MINUTES = 9 * 60 + 31, 390
 
 
-def quotes(settings: SourceParams, files: list[Path], extra: Sequence[str]) -> "pd.DataFrame":
+def quotes(settings: SourceParams, extra: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
     from tapereader.prices.reader import frame_quotes
@@ -59,3 +58,6 @@ def _timestamps(settings: SourceParams) -> "np.ndarray":
     days = np.busday_offset((settings.start or FIRST_DAY)[:10], day, roll="forward")
     clock = (FIRST_MINUTE + minute if per_day > 1 else minute).astype("timedelta64[m]")
     return (days + clock).astype("datetime64[us]")
+
+
+SOURCE = Source(quotes=quotes, reads=("interval", "simulation"))

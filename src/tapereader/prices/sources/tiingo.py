@@ -4,12 +4,12 @@ import json
 import os
 import re
 import time
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from tapereader.errors import TapereaderError
-from tapereader.params.sources import SourceParams
+from tapereader.params.sources import Source
 from tapereader.prices.sources.download import IncompleteReply, OverQuota, TryAgain, reply_chunks
 from tapereader.prices.sources.store import vendor_files
 
@@ -22,10 +22,6 @@ PUBLISHED = "17:30:00"
 """New York time, by when the day's bar is finished."""
 HEADINGS = {"adjClose": "adj_close", "splitFactor": "split", "divCash": "dividend"}
 REQUIRED = ["open", "high", "low", "close", "adj_close", "volume", "split"]
-
-
-def files(settings: SourceParams, store: Path, refresh: bool) -> list[Path]:
-    return vendor_files(settings, store, refresh, fetch)
 
 
 def fetch(symbol: str, interval: str) -> "pd.DataFrame":
@@ -61,3 +57,13 @@ def _rows(body: bytes, key: str) -> Any:
     if re.search("run over|allocation|limit|quota", words, re.IGNORECASE):
         raise OverQuota(f"your quota is used up. {said}")
     raise TryAgain(said)
+
+
+SOURCE = Source(
+    files=partial(vendor_files, fetch=fetch),
+    reads=("columns", "interval"),
+    needs="symbols",
+    daily_only=True,
+    live=True,
+    yahoo_symbols=True,
+)

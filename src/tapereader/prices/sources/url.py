@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tapereader.errors import TapereaderError
-from tapereader.params.sources import PinnedFile, SourceParams
+from tapereader.params.sources import FILE_KEYS, PinnedFile, Source, SourceParams
 from tapereader.prices.files import require_file
 from tapereader.prices.sources.download import TryAgain, reply_chunks, with_retries
 from tapereader.prices.sources.store import VERSION
@@ -64,3 +64,6 @@ def _retrieve(pin: PinnedFile, folder: Path) -> None:
         raise
     except ValueError:
         raise TryAgain("what arrived does not have the pinned checksum.") from None
+
+
+SOURCE = Source(files=files, reads=(*FILE_KEYS, "files"), needs="files")

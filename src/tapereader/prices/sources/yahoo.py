@@ -4,12 +4,12 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from tapereader.errors import TapereaderError
-from tapereader.params.sources import SourceParams
+from tapereader.params.sources import Source
 from tapereader.prices.sources.download import TIMEOUT_SECONDS, NotFound, OverQuota, TryAgain
 from tapereader.prices.sources.store import vendor_files
 
@@ -31,10 +31,6 @@ HEADINGS = {
 }
 NO_BARS = ("No data found", "Data doesn't exist")
 """How Yahoo's reasons begin when it has looked and found nothing. Any other is its own fault."""
-
-
-def files(settings: SourceParams, store: Path, refresh: bool) -> list[Path]:
-    return vendor_files(settings, store, refresh, fetch)
 
 
 def fetch(symbol: str, interval: str) -> "pd.DataFrame":
@@ -175,3 +171,12 @@ def _hiding_failures(hide: bool) -> Iterator[None]:
         yield
     finally:
         debug.hide_exceptions, log.disabled = before
+
+
+SOURCE = Source(
+    files=partial(vendor_files, fetch=fetch),
+    reads=("columns", "interval"),
+    needs="symbols",
+    live=True,
+    yahoo_symbols=True,
+)
