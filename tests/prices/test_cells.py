@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tapereader.errors import TapereaderError
-from tapereader.prices.dates import parse_clock, parse_dates
+from tapereader.prices.dates import parse_dates
 from tapereader.prices.numbers import parse_numbers
+from tapereader.prices.times_of_day import parse_clock
 from tapereader.spreadsheet import escape, unescape
 
 PATTERNS = [
@@ -38,6 +39,11 @@ def test_counts_of_time(cell):
     assert dates(cell) == [pd.Timestamp("2021-03-01 09:30")]
 
 
+def test_a_footer_or_a_count_may_stand_among_times_with_a_zone():
+    read = dates("2021-03-01 09:30 UTC", "1614591000", "20210301 0930", "2021 Q1")
+    assert read == [*[pd.Timestamp("2021-03-01 09:30")] * 3, pd.NaT]
+
+
 def test_one_late_date_settles_the_order_of_all():
     assert dates("01/02/2021", "13/02/2021")[0] == pd.Timestamp("2021-02-01")
     assert dates("01/02/2021", "02/13/2021")[0] == pd.Timestamp("2021-01-02")
@@ -50,7 +56,7 @@ def test_one_late_date_settles_the_order_of_all():
 
 @pytest.mark.parametrize("cell", ["0931", "931", "093100", "9:31", "09:31:00", "9:31 am"])
 def test_times_of_day(cell):
-    assert parse_clock(pd.Series([cell]))[0] == np.timedelta64(571, "m")
+    assert parse_clock(pd.Series([cell])).since_midnight[0] == np.timedelta64(571, "m")
 
 
 @pytest.mark.parametrize(

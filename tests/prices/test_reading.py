@@ -155,6 +155,14 @@ def test_a_workbook_has_a_sheet_for_each_symbol(tmp_path):
     assert set(bars["symbol"]) == {"AAA", "BBB"}
 
 
+def test_a_sheets_numbers_are_not_read_again_by_a_decimal_mark(tmp_path):
+    table = pd.DataFrame({"open": ["1,25", "1,235"], "close": [1.234, 1.236]}, TABLE.index[:2])
+    table.to_excel(tmp_path / "a.xlsx")
+    assert_same(read_prices(tmp_path / "a.xlsx"), table.assign(open=[1.25, 1.235]))
+    table.assign(open=1.2, volume=["2,241", "3,000"]).to_excel(tmp_path / "a.xlsx")
+    assert list(read_prices(tmp_path / "a.xlsx")["volume"]) == [2241, 3000]
+
+
 def test_wide_closes_may_have_tickers_that_read_like_headings(read):
     wide = pd.DataFrame(dict.fromkeys(["LOW", "C", "V", "DAY", "000001"], TABLE["close"]))
     assert set(read(wide.assign(Remark="fine").to_csv())["symbol"]) == set(wide)

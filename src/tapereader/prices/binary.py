@@ -1,12 +1,10 @@
 """Parquet, Feather and xlsx files, unpacked within the limits."""
 
-import csv
 import io
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -41,8 +39,8 @@ def read_feather(name: str, data: bytes) -> pd.DataFrame:
         return pa.Table.from_batches(batches, file.schema).to_pandas()
 
 
-def sheet_texts(name: str, data: bytes) -> dict[str, bytes]:
-    """Each visible sheet by its title, as text split by tabs."""
+def read_sheets(name: str, data: bytes) -> dict[str, pd.DataFrame]:
+    """Each visible sheet by its title, as typed cells under their row numbers."""
     from openpyxl import load_workbook
 
     with _reading(name, "a workbook"), warnings.catch_warnings(action="ignore"):
@@ -51,7 +49,7 @@ def sheet_texts(name: str, data: bytes) -> dict[str, bytes]:
             raise too_large(name, limits.MAX_WORKBOOK_BYTES)
         book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        return {sheet.title: _sheet_text(name, sheet) for sheet in visible}
+        return {sheet.title: _sheet_cells(name, sheet) for sheet in visible}
 
 
 @contextmanager
@@ -64,15 +62,11 @@ def _reading(name: str, kind: str) -> Iterator[None]:
         raise TapereaderError(f"{name} cannot be read as {kind}: {error}") from None
 
 
-def _sheet_text(name: str, sheet: Any) -> bytes:
+def _sheet_cells(name: str, sheet: Any) -> pd.DataFrame:
+    """`pandas.read_excel` has no limits, and one far cell makes a sheet of billions."""
     sheet.reset_dimensions()
     rows, width = [], 0
     for row in sheet.values:
         rows.append(row)
         limits.require_size(name, len(rows), width := max(width, len(row)))
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for row in rows:
-        cells = (cell for cell, _ in zip_longest(row, range(width)))
-        writer.writerow(" ".join(cell.split()) if isinstance(cell, str) else cell for cell in cells)
-    return text.getvalue().encode()
+    return pd.DataFrame(rows, range(1, len(rows) + 1), dtype=object)

@@ -77,6 +77,8 @@ _INITIALS = {
     "t": "timestamp", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume",
 }  # fmt: skip
 _LAST_RANK = 1000
+_MOST_INITIALS = 16
+"""Among more headings than this, O, H, L and C are tickers."""
 
 
 @lru_cache(maxsize=50_000)
@@ -111,7 +113,7 @@ def find_fields(header: Sequence[str], stated: Columns, name: str) -> Fields:
         for field, heading in stated.model_dump(exclude_none=True).items()
     }
     keys = [plain(heading) for heading in header]
-    by_initial = len(header) < 16 and set("ohlc") <= set(keys)
+    by_initial = len(header) < _MOST_INITIALS and set("ohlc") <= set(keys)
     ranked = []
     for position, key in enumerate(keys):
         if position in chosen.values():

@@ -14,6 +14,14 @@ SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 NEAR_1970, LONGEST_STEP = 4e7, 8e7
 """Seconds: a little over a year, and a little under 1,000 days."""
 SAMPLE_ROWS = 1000
+CENTURIES = range(18, 22)
+"""The first two digits of a date that is written as digits."""
+DAY_COUNTS = 1e4, 1e5
+"""A spreadsheet's days, from 1927 to 2173."""
+LEAST_UNIX_TIME = 1e8
+"""Seconds, in 1973. Smaller numbers are times only if all are whole minutes."""
+FINER_UNIT_FROM = 1e11, 1e14, 1e17
+"""Unix times this large are milliseconds, microseconds and nanoseconds."""
 _MONTH_LIKE = r"(19|20)\d\d(0[1-9]|1[0-2])"
 _COMPACT_PATTERNS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 17: "%Y%m%d%H%M%S%f"}
 
@@ -28,19 +36,19 @@ def from_numbers(text: pa.Array) -> tuple[np.ndarray, bool]:
     values = pc.cast(text, pa.float64()).to_numpy()
     usual = np.median(values)
     for digits, pattern in _COMPACT_PATTERNS.items():
-        if 18 <= usual / 10 ** (digits - 2) < 22:
+        if usual // 10 ** (digits - 2) in CENTURIES:
             whole = pc.replace_substring_regex(text, r"\.0*$", "")
             stamps = _by_format(whole, pattern)
             if not np.isnat(stamps).mean() > 0.5:
                 return np.where(matches(whole, rf"^\d{{{digits}}}$"), stamps, NAT), False
     # Six digits may also be a year, month and day, so every one must fit.
-    if 1e5 <= usual < 1e6 and matches(text, rf"^({_MONTH_LIKE}|\d{{4}})$").all():
+    if len(str(int(usual))) == 6 and matches(text, rf"^({_MONTH_LIKE}|\d{{4}})$").all():
         following = _by_format(text, "%Y%m").astype("datetime64[M]") + np.timedelta64(1, "M")
         return (following - np.timedelta64(1, "D")).astype(NAT.dtype), False
-    if values.min() > 0 and values.max() < 1e5:
+    if values.min() > 0 and values.max() < DAY_COUNTS[1]:
         seconds = np.round(values * 86400).astype("timedelta64[s]")
-        return np.where(values >= 1e4, SPREADSHEET_EPOCH + seconds, NAT), False
-    if np.abs(values).max() < 1e8 and (len(values) < 3 or (values % 60).any()):
+        return np.where(values >= DAY_COUNTS[0], SPREADSHEET_EPOCH + seconds, NAT), False
+    if np.abs(values).max() < LEAST_UNIX_TIME and (len(values) < 3 or (values % 60).any()):
         return np.full(len(values), NAT), False
     return _from_unix(values), True
 
@@ -53,7 +61,7 @@ def _by_format(text: pa.Array, pattern: str) -> np.ndarray:
 def _from_unix(values: np.ndarray) -> np.ndarray:
     """Seconds, or thousandths of them down to nanoseconds, in the unit that gives sane years."""
     size = np.abs(values)
-    own = 1000.0 ** np.digitize(size, [1e11, 1e14, 1e17])
+    own = 1000.0 ** np.digitize(size, FINER_UNIT_FROM)
     per_second = own.max()
     # Near 1970 the size says too little. In too coarse a unit, round times would be years apart.
     steps = np.abs(np.diff(values[:SAMPLE_ROWS]))

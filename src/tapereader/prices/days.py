@@ -1,15 +1,23 @@
 """Calendar days from their spellings, with day-month order settled by the whole column."""
 
-import datetime as dt
 import re
 
 import numpy as np
+import pandas as pd
 
 from tapereader.errors import TapereaderError
 
-CENTURY_PIVOT = 50
-"""Two-digit years from this one on are in the 1900s."""
-ORDERS = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
+# Formats of a spelling's numbers. A month that was named is marked with an m.
+UNAMBIGUOUS = ("%Y %m %d", "%Y m%m %d", "%d m%m %Y")
+ORDERS = {
+    "day-first": ("%d %m %Y", "%d %m %y", "%d m%m %y"),
+    "month-first": ("%m %d %Y", "%m %d %y", "%d m%m %y"),
+    "year-first": ("%y %m %d", "%y m%m %d"),
+}
+LAST_SHORT_YEAR = 2049
+"""Two-digit years run up to this one. In pandas they run to 2068."""
+LEAP = 3
+"""17/10/22 is read year first if, any other way, the rows leap this many times as far."""
 
 _MONTHS = {
     name: number
@@ -24,80 +32,74 @@ _MONTHS = {
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
-def read_days(
-    spellings: list[str], sequence: np.ndarray, name: str, order: str | None
-) -> np.ndarray:
-    """Each spelling's date, under the one order of day, month and year that fits the column."""
-    parts = [_parts(spelling) for spelling in spellings]
-    readings = {
-        each: np.array([_date(*part, each) for part in parts], "datetime64[us]")
-        for each in ([ORDERS[order]] if order else ORDERS.values())
-    }
-    read = {each: ~np.isnat(days) for each, days in readings.items()}
-
-    def travel(each: str) -> float:
-        days = readings[each][sequence]
-        return float(np.abs(np.diff(days[~np.isnat(days)]).astype(float)).sum())
-
-    # 17/10/22 also reads year first. The wrong reading makes consecutive rows leap by years.
-    best = max(readings, key=lambda each: read[each].sum())
-    if "ymd" in readings and read["ymd"].sum() == read[best].sum():
-        others = [
-            each for each in readings if each != "ymd" and read[each].sum() == read[best].sum()
-        ]
-        if all(3 * travel("ymd") < travel(each) for each in others):
-            return readings["ymd"]
+def read_days(column: pd.Categorical, name: str, order: str | None) -> np.ndarray:
+    """Each row's date, under the one order of day, month and year that fits the column."""
+    codes, spellings = pd.factorize(column)
+    numbers = np.array([*map(_numbers, spellings)], object)
+    plain = _parsed(numbers, UNAMBIGUOUS, np.full(len(numbers), np.datetime64("NaT", "us")))
     if order:
-        return readings[best]
+        return _parsed(numbers, ORDERS[order], plain)[codes]
+    day_first, month_first, year_first = (_parsed(numbers, own, plain) for own in ORDERS.values())
 
-    day_first, month_first = (
-        read[each] & ~read[other] for each, other in (("dmy", "mdy"), ("mdy", "dmy"))
-    )
-    differ = read["dmy"] & read["mdy"] & (readings["dmy"] != readings["mdy"])
-    mend = "Give the order, day-first or month-first, as --date-format or `date_format`."
-    if day_first.any() and month_first.any():
-        first, second = (spellings[only.argmax()].strip() for only in (day_first, month_first))
+    best = max(day_first, month_first, year_first, key=_count)
+    rivals = [days for days in (day_first, month_first) if _count(days) == _count(best)]
+    if _count(year_first) == _count(best) and all(
+        LEAP * _travel(year_first[codes]) < _travel(days[codes]) for days in rivals
+    ):
+        return year_first[codes]
+    _require_one_order(day_first, month_first, list(spellings), name)
+    return best[codes]
+
+
+def _numbers(spelling: str) -> str:
+    """`Tue, 5 Jan 2021` is `5 m1 2021`, a month alone is its first day, and prose is nothing."""
+    words = re.findall(r"[^\W\d_]{3,}", spelling.lower())
+    months = [month for word in words if (month := _MONTHS.get(word[:4]) or _MONTHS.get(word[:3]))]
+    if len(words) > 1 + bool(months) or (words and not months and words[0][:3] not in _WEEKDAYS):
+        return ""
+    numbers = re.findall(r"[0-9]+", spelling)
+    match [len(number) for number in numbers], bool(months):
+        case [8], False:
+            numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
+        case ([4, 2], False) | ([4], True):
+            numbers.append("1")
+    return " ".join([*numbers[:1], *(f"m{month}" for month in months[-1:]), *numbers[1:]])
+
+
+def _parsed(numbers: np.ndarray, formats: tuple[str, ...], known: np.ndarray) -> np.ndarray:
+    """The `known` days, and for the others what the first format that fits gives."""
+    days = known.copy()
+    for pattern in formats:
+        if (unread := np.isnat(days)).any():
+            read = pd.to_datetime(numbers[unread], format=pattern, errors="coerce", cache=False)
+            if "%y" in pattern and (is_late := read.year > LAST_SHORT_YEAR).any():
+                read = read.where(~is_late, read - pd.DateOffset(years=100))
+            days[unread] = read
+    return days
+
+
+def _count(days: np.ndarray) -> int:
+    return np.count_nonzero(~np.isnat(days))
+
+
+def _travel(days: np.ndarray) -> float:
+    return float(np.abs(np.diff(days[~np.isnat(days)]).astype(float)).sum())
+
+
+def _require_one_order(
+    day_first: np.ndarray, month_first: np.ndarray, spellings: list[str], name: str
+) -> None:
+    by_day, by_month = ~np.isnat(day_first), ~np.isnat(month_first)
+    only = by_day & ~by_month, by_month & ~by_day
+    if all(own.any() for own in only):
+        first, second = (spellings[own.argmax()].strip() for own in only)
         raise TapereaderError(
             f"{name} mixes day-first dates ('{first}') with month-first ones ('{second}'). "
             "Write them all one way."
         )
-    if differ.any() and not day_first.any() and not month_first.any():
+    if (by_day == by_month).all() and (differ := by_day & (day_first != month_first)).any():
         raise TapereaderError(
             f"{name}: the dates are ambiguous. '{spellings[differ.argmax()].strip()}' can be read "
-            f"day first or month first, and no other date settles it. {mend}"
+            "day first or month first, and no other date settles it. Give the order, day-first or "
+            "month-first, as --date-format or `date_format`."
         )
-    return readings[best]
-
-
-def _parts(spelling: str) -> tuple[list[str], int | None]:
-    """The numbers in a date, and its month if that is named."""
-    words = re.findall(r"[^\W\d_]{3,}", spelling.lower())
-    months = [month for word in words if (month := _MONTHS.get(word[:4]) or _MONTHS.get(word[:3]))]
-    numbers = re.findall(r"[0-9]+", spelling)
-    if len(numbers) == 1 and len(numbers[0]) == 8:
-        numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
-    is_prose = len(words) > 1 + bool(months) or (
-        words and not months and words[0][:3] not in _WEEKDAYS
-    )
-    return [] if is_prose else numbers, months[-1] if months else None
-
-
-def _date(numbers: list[str], month: int | None, order: str) -> dt.date | None:
-    if month and len(numbers) == 2:
-        first, last = numbers
-        year_first = len(first) == 4 or (order == "ymd" and len(last) < 4)
-        numbers, order = [first, str(month), last], "ymd" if year_first else "dmy"
-    elif month and len(numbers) == 1 and len(numbers[0]) == 4:
-        numbers = [numbers[0], str(month), "1"]
-    elif not month and [len(number) for number in numbers] == [4, 2]:
-        numbers = [*numbers, "1"]
-    elif month or len(numbers) != 3:
-        return None
-    named = dict(zip("ymd" if len(numbers[0]) == 4 else order, numbers, strict=True))
-    year = int(named["y"])
-    if len(named["y"]) == 2:
-        year += 1900 if year >= CENTURY_PIVOT else 2000
-    try:
-        return dt.date(year, int(named["m"]), int(named["d"])) if year > 1000 else None
-    except (ValueError, OverflowError):
-        return None

@@ -25,6 +25,16 @@ def count_lines(data: bytes) -> int:
     return max((sum(int(np.count_nonzero(b == end)) for b in blocks) for end in ends), default=0)
 
 
+def split_row(line: str, separator: str) -> list[str]:
+    if separator == " ":  # Spaces beside another separator only pad it.
+        line = "" if re.search(r"[,;|] | [,;|]|\t", line) else line.strip()
+    try:
+        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        row = line.split(separator)
+    return [cell.strip() for cell in row]
+
+
 def read_plain_rows(
     body: memoryview, header: list[str], sample: list[list[str]], first_row: int
 ) -> pd.DataFrame | None:
@@ -103,7 +113,7 @@ def read_rows(
     if not ragged:
         return cells
 
-    rows = {at + first_row: _cells_of(text, separator) for at, text in ragged.items()}
+    rows = {at + first_row: split_row(text, separator) for at, text in ragged.items()}
     cut_short = (
         len(rows) == 1 and bytes(body[-1:]) not in b"\r\n" and min(rows) > numbers.max(initial=0)
     )
@@ -118,14 +128,6 @@ def read_rows(
             )
     padded = [(row + [""] * columns)[:columns] for row in rows.values()]
     return pd.concat([cells, pd.DataFrame(padded, index=list(rows), dtype="str")]).sort_index()
-
-
-def _cells_of(text: str, separator: str) -> list[str]:
-    try:
-        row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        row = text.split(separator)
-    return [cell.strip() for cell in row]
 
 
 def _too_many_cells(name: str, row: int, columns: int) -> TapereaderError:

@@ -17,6 +17,8 @@ from tapereader.prices.sessions import DAILY, previous_close, spacing
 EVENTS = ("split", "past_split", "dividend", "capital_gain")
 ARITHMETIC = 1e-13
 """A change this small comes from adding and subtracting logarithms."""
+SAME_PRICE = 1e-9
+"""Prices this close differ only by the arithmetic done on them."""
 ROUNDING = 5e-4
 """Two prices this close are one price, written twice."""
 AGREEMENT = 0.002

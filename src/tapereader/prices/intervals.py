@@ -14,6 +14,8 @@ _SHORTEST_IN_DAYS = {"yearly": 300, "quarterly": 80, "monthly": 25, "two-weekly"
 MINUTES_A_DAY = 24 * 60
 SHORTEST_NIGHT_MINUTES = 120
 FEW_STEPS = 5
+SHORT_STEPS = 0.25
+"""Missing bars lengthen steps, so a bar's length is taken at this quantile of them."""
 SAMPLE_BARS = 300
 REGULAR = 0.25
 """A step is a bar's length if this share of steps are it. A rarely traded asset has none."""
@@ -28,7 +30,7 @@ def check_one_interval(bars: pd.DataFrame, findings: Findings) -> None:
         return
     step = steps(bars)
     parts = step.groupby([bars["symbol"], bars["file"]], observed=True)
-    usual = parts.quantile(0.25)[parts.count() >= FEW_STEPS]
+    usual = parts.quantile(SHORT_STEPS)[parts.count() >= FEW_STEPS]
     kinds = np.select([usual < INTRADAY, usual <= DAILY], ["intraday", "daily"], "weekly or longer")
     examples = dict(zip(kinds[::-1], usual.index[::-1], strict=True))
     if len(examples) == 1:

@@ -20,6 +20,7 @@ from tapereader.prices.columns import (
 )
 from tapereader.prices.dates import looks_like_date
 from tapereader.prices.names import tickers_in
+from tapereader.prices.numbers import stripped
 from tapereader.prices.panel import PRICES
 from tapereader.prices.tables import Table
 from tapereader.prices.wide import asset_columns, remedies, unknown_numbers
@@ -28,6 +29,8 @@ from tapereader.spreadsheet import unescape
 LEADING_COLUMNS = 3
 """Dates under an unknown heading are looked for among this many columns."""
 SAMPLE_ROWS = 20_000
+WITHIN_RANGE = 0.95
+"""With no header, this share of bars must have their highest price second and lowest third."""
 _NUMBER = re.compile(r"[\d.,]+")
 
 
@@ -93,7 +96,7 @@ def confirm_usual_order(name: str, values: dict[str, np.ndarray], times: np.ndar
     open_, high, low, close = prices
     ranged = ((high == prices.max(axis=0)) & (low == prices.min(axis=0))).sum()
     later, earlier = np.abs(open_[1:] - close[:-1]).sum(), np.abs(open_[:-1] - close[1:]).sum()
-    if ranged < 0.95 * len(close) or later > earlier:
+    if ranged < WITHIN_RANGE * len(close) or later > earlier:
         raise _no_header(name)
 
 
@@ -106,7 +109,7 @@ def _no_header(name: str) -> TapereaderError:
 
 def _usual_header(table: Table) -> list[str]:
     width = table.cells.shape[1]
-    timed = table.cells[1].head(20).str.fullmatch(r"\s*\d\d?:\d\d(:\d\d)?\s*").any()
+    timed = stripped(table.cells[1].head(20)).str.fullmatch(r"\s*\d\d?:\d\d(:\d\d)?\s*").any()
     header = ["date", *["time"] * bool(timed), *PRICES]
     if width < len(header):
         raise _no_header(table.name)

@@ -8,6 +8,11 @@ from tapereader.prices.panel import Clock, Panel
 from tapereader.prices.sessions import INTRADAY, day_starts, previous_close, steps, symbol_starts
 
 LONG_WEEKEND = pd.Timedelta(days=5)
+GAP_STEPS, PAUSE_STEPS = 1.6, 5
+"""A gap lasts over this many usual steps between bars, and a pause within a day over that many."""
+DAILY_PAUSE = 1 / 4
+"""A pause at the same time on this share of days is a lunch break."""
+SAMPLE_STEPS = 50_000
 FROZEN_BARS = 10
 LIMIT_ROUNDING = 0.005
 
@@ -27,17 +32,16 @@ def give_notices(
 
 def _gaps(bars: pd.DataFrame, findings: Findings) -> None:
     step = steps(bars)
-    if pd.isna(usual := step.iloc[:: 1 + len(step) // 50_000].median()):
+    if pd.isna(usual := step.iloc[:: 1 + len(step) // SAMPLE_STEPS].median()):
         return
-    is_gap = (step > max(LONG_WEEKEND, 1.6 * usual)).to_numpy(copy=True)
-    if usual < INTRADAY and (is_pause := (step > 5 * usual).to_numpy()).any():
-        # A pause at the same time on most days is a lunch break.
+    is_gap = (step > max(LONG_WEEKEND, GAP_STEPS * usual)).to_numpy(copy=True)
+    if usual < INTRADAY and (is_pause := (step > PAUSE_STEPS * usual).to_numpy()).any():
         starts = day_starts(bars)
         paused = np.flatnonzero(is_pause & ~starts)
         resumed = bars["timestamp"].iloc[paused]
         clock = resumed - resumed.dt.normalize()
         per_symbol = starts.sum() / step.isna().sum()
-        is_gap[paused] = clock.groupby(clock).transform("size") < max(2, per_symbol / 4)
+        is_gap[paused] = clock.groupby(clock).transform("size") < max(2, DAILY_PAUSE * per_symbol)
     findings.flag(
         "warning",
         "gap",

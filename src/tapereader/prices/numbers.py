@@ -31,6 +31,8 @@ def parse_numbers(
     tidy = {at: _tidy(text if quick[at] is None else text[:_SAMPLE]) for at, text in texts.items()}
     own = {at: decimal or _mark_shown(text) for at, text in tidy.items()}
     shown = set(own.values()) - {None}
+    if not shown and separator and len(texts) < len(columns):  # Some came typed from the file.
+        shown = {"."}
     common = shown.pop() if len(shown) == 1 else None
 
     values = []
@@ -56,6 +58,12 @@ def as_text(column: pd.Series) -> pa.Array:
 
 def stripped(column: pd.Series) -> pd.Series:
     return pd.Series(as_text(column), index=column.index, dtype="str").str.strip()
+
+
+def distinct(text: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """Each cell's position among the distinct cells, and those."""
+    coded = text.dictionary_encode()
+    return np.asarray(coded.indices), coded.dictionary.to_pylist()
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.prices import remedies
-from tapereader.prices.falls import EVENTS
+from tapereader.prices.falls import EVENTS, SAME_PRICE
 from tapereader.prices.findings import Findings, Severity
 from tapereader.prices.panel import PRICES
 from tapereader.prices.schema import follows_itself
@@ -154,7 +154,9 @@ def widen_range(bars: pd.DataFrame, findings: Findings, doubt: Severity) -> pd.D
             f"range widened with {remedies.accept(row)}."
         )
 
-    findings.flag("repaired", "outside_range", rows[(excess > 1e-9) & (excess <= HAIR)], widened)
+    findings.flag(
+        "repaired", "outside_range", rows[(excess > SAME_PRICE) & (excess <= HAIR)], widened
+    )
     findings.flag("warning", "outside_range", rows[(excess > HAIR) & ~far], widened)
     findings.flag(doubt, "outside_range", rows[far], wrong)
     return bars.assign(high=high, low=low)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tapereader.prices.falls import is_coarse
+from tapereader.prices.falls import SAME_PRICE, is_coarse
 from tapereader.prices.sessions import daily_bars, previous_close
 
 RATIOS = np.array([1.5, 2, 2.5, *range(3, 11), 12, 15, 20, 25, 30, 35, 40, 50, 100, 200, 1000])
@@ -71,12 +71,12 @@ def judge(bars: pd.DataFrame) -> pd.DataFrame:
     # A weekly bar holds its split inside it, so that only its close can be compared.
     has_open = (usual["range"] > 0) & ~coarse
     # A high and low that never pass the open and close were filled in from them.
-    wicks = facts["range"] > np.log(fold(days["close"] / days["open"])) + 1e-9
+    wicks = facts["range"] > np.log(fold(days["close"] / days["open"])) + SAME_PRICE
     has_range = has_open & wicks.groupby(symbol, observed=True).transform("any")
 
     ratio = (before / days["open"].where(has_open, days["close"])).fillna(1)
     nearest = nearest_split(ratio)
-    miss, size, is_smallest = np.log(fold(ratio / nearest)), fold(ratio), fold(nearest) < 2
+    miss, size, is_smallest = np.log(fold(ratio / nearest)), fold(ratio), fold(nearest) < RATIOS[1]
     slack = (SLACK_MOVES * usual["move"]).clip(NEAR, FAR)
     slack = slack.where(has_open, slack.clip(lower=ROUGH).where(is_smallest, FAR)).fillna(FAR)
     is_round = (size > LARGE_MOVE) & ((miss < slack) | (size > ANY_RATIO))

@@ -1,9 +1,8 @@
 """Any user's table, as cells under a header: text, Parquet, Feather or xlsx, packed or not."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -14,12 +13,13 @@ import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.prices import limits
-from tapereader.prices.binary import read_feather, read_parquet, sheet_texts
-from tapereader.prices.columns import field_of, is_known, plain
+from tapereader.prices.binary import read_feather, read_parquet, read_sheets
+from tapereader.prices.columns import field_of, is_known
 from tapereader.prices.date_numbers import looks_like_month
 from tapereader.prices.dates import looks_like_date
-from tapereader.prices.delimited import count_lines, read_plain_rows, read_rows
+from tapereader.prices.delimited import count_lines, read_plain_rows, read_rows, split_row
 from tapereader.prices.files import PACKED, contents
+from tapereader.prices.header import DATED_TITLES, NUMBER, Known, Score, best_header
 from tapereader.spreadsheet import unescape
 
 SEPARATORS = ",;\t| "
@@ -27,10 +27,7 @@ _HEAD_BYTES, _HEAD_LINES = 4_000_000, limits.MAX_TITLE_LINES + 20
 _SAMPLE_ROWS = 20
 _NOT_READ = (".xls", ".ods", ".numbers", ".json", ".zip", ".pkl", ".pickle", ".h5", ".dta", ".rds")
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
-_NUMBER = re.compile(r"[-+$]?[\d.,]*\d")
-_DATED = re.compile(rb"\d[-/. ]\w+[-/.,] ?\d+|\d{8}|(?m:^\d{5}\t)")
-
-Known = Callable[[str], bool]
+_DATED = re.compile(r"\d[-/. ]\w+[-/.,] ?\d+|\d{8}|(?m:^\d{5}\t)")
 
 
 @dataclass(frozen=True)
@@ -72,12 +69,12 @@ def read_tables(
             case ".feather" | ".arrow":
                 yield frame_table(read_feather(name, data), name)
             case ".xlsx" | ".xlsm":
-                yield from _sheets(name, data, known)
+                yield from _sheets(name, read_sheets(name, data), known)
             case kind if kind in _NOT_READ:
                 raise TapereaderError(f"{name}: {kind} is not read. Save it as CSV or xlsx.")
             case _:
                 data = _as_utf8(name, data, encoding)
-                yield _text_table(name, data, known, SEPARATORS)
+                yield _text_table(name, data, known)
 
 
 def frame_table(frame: pd.DataFrame, name: str) -> Table:
@@ -112,7 +109,7 @@ def _are_dates(cells: np.ndarray, field: str | None, is_first: bool) -> bool:
     if is_expected or not dates:
         return bool(dates)
     # A price or a volume may read like a date, but not row after row in order.
-    numbers = [text for text in dates if _NUMBER.fullmatch(text) and text.count(".") < 2]
+    numbers = [text for text in dates if NUMBER.fullmatch(text) and text.count(".") < 2]
     in_order = sorted(numbers) in (numbers, numbers[::-1])
     return in_order and 2 * len(dates) > sum(bool(re.search(r"\d", text)) for text in texts)
 
@@ -132,92 +129,68 @@ def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
     return data
 
 
-def _text_table(name: str, data: bytes, known: Known, separators: str) -> Table:
+def _text_table(name: str, data: bytes, known: Known) -> Table:
     head = [line[0] for line in islice(_LINE.finditer(data, 0, _HEAD_BYTES), _HEAD_LINES)]
     lines = [line.decode(errors="ignore") for line in head]
-    if not any(map(str.strip, lines)):
-        raise TapereaderError(f"{name} is empty.")
     sample = "".join(lines)
-    marks = [mark for mark in separators if mark in sample] or separators[:1]
-    splits = {mark: [_split(line, mark) for line in lines] for mark in marks}
-    scores = {mark: _best_header(rows, known) for mark, rows in splits.items()}
+    marks = [mark for mark in SEPARATORS if mark in sample] or SEPARATORS[:1]
+    splits = {mark: [split_row(line, mark) for line in lines] for mark in marks}
+    scores = {mark: best_header(rows, known) for mark, rows in splits.items()}
     separator = max(scores, key=lambda mark: scores[mark][0])
-    rows, at = splits[separator], scores[separator][1]
+    header, above, start = _headings(name, splits[separator], *scores[separator])
 
-    header = [] if at is None else [unescape(cell) for cell in rows[at]]
-    start = 0 if at is None else at + 1
-    widths = Counter(len(row) for row in rows[start:] if sum(map(bool, row)) > 1)
+    rows = splits[separator][start:]
+    widths = Counter(len(row) for row in rows if sum(map(bool, row)) > 1)
     width = widths.most_common(1)[0][0] if widths else len(header)
-    if not header and not scores[separator][0][2]:
-        raise TapereaderError(
-            f"{name} is not a table: none of its first {limits.MAX_TITLE_LINES} lines is a header "
-            "split by commas, semicolons, tabs, bars or spaces."
-        )
     limits.require_size(name, count_lines(data), max(width, len(header)))
     body = memoryview(data)[sum(map(len, head[:start])) :]
-    cells = read_plain_rows(body, header, rows[start:], start + 1) if separator == "," else None
+    cells = read_plain_rows(body, header, rows, start + 1) if separator == "," else None
     if cells is None:
         cells = read_rows(name, body, separator, width, len(header) or width, start + 1)
-    above = [unescape(cell) for cell in rows[at - 1]] if at else []
     return Table(name, header, cells, above, separator)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = "" if re.search(r"[,;|] | [,;|]|\t", line) else line.strip()
-    try:
-        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in row]
+def _headings(
+    name: str, rows: list[list[str]], score: Score, at: int | None
+) -> tuple[list[str], list[str], int]:
+    """The header, the row over it, and the position of the row under it."""
+    if at is not None:
+        above = rows[at - 1] if at else []
+        return [*map(unescape, rows[at])], [*map(unescape, above)], at + 1
+    if score.dated_rows:
+        return [], [], 0
+    if not any(map(any, rows)):
+        raise TapereaderError(f"{name} is empty.")
+    raise TapereaderError(
+        f"{name} is not a table: none of its first {limits.MAX_TITLE_LINES} lines is a header "
+        "split by commas, semicolons, tabs, bars or spaces."
+    )
 
 
-def _best_header(rows: list[list[str]], known: Known) -> tuple[tuple[int, ...], int | None]:
-    """The row most like a header, if any, and how well these rows make a table."""
-    filled = [[cell for cell in row if cell] for row in rows]
-    dated = [
-        len(row) > 1 and (any(map(looks_like_date, row[:4])) or looks_like_month(row[0]))
-        for row in rows
-    ]
-    best: tuple[tuple[int, ...], int | None] = ((0, 0, sum(dated), 0), None)
-    for at, row in enumerate(rows[: limits.MAX_TITLE_LINES]):
-        if len(row) < 2 or not filled[at] or dated[at]:
-            continue
-        following = [later for later in range(at + 1, len(rows)) if filled[later]][:4]
-        names = len({plain(cell) for cell in filled[at][:200] if known(cell)})
-        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled[at])
-        fits = [later for later in following if abs(len(rows[later]) - len(row)) <= 1]
-        heads_data = any(dated[later] for later in fits)
-        # With no known heading, only the row just above the first dated one can be a header.
-        unnamed = heads_data and dated[following[0]] and sum(dated[:at]) < 3
-        unnamed = unnamed and len(filled[at]) >= _count_values(filled[following[0]])
-        if names or (unnamed and (not numbers or not row[0])):
-            table = bool(fits) or not following or names > 2
-            # A line of prose may have a known word or two, but has no dates under it.
-            score = (heads_data or names > 2, table * (1 + names), sum(dated), len(filled[at]))
-            if score > best[0]:
-                best = (score, at)
-    return best
+def _sheets(name: str, sheets: dict[str, pd.DataFrame], known: Known) -> Iterator[Table]:
+    """A sheet of notes has no dates. One that has them must be read, or refused."""
+    if not sheets:
+        raise TapereaderError(f"{name} is empty.")
+    heads = {
+        title: own.head(_HEAD_LINES).map(_text).to_numpy().tolist() for title, own in sheets.items()
+    }
+    found = {title: best_header(rows, known) for title, rows in heads.items()}
+    dated = [title for title, rows in heads.items() if _has_dates(rows)]
+    for title in dated or [max(found, key=lambda title: any(found[title][0]))]:
+        header, above, start = _headings(name, heads[title], *found[title])
+        cells = pd.DataFrame({at: _typed(own) for at, own in sheets[title][start:].items()})
+        yield Table(f"{name}/{title}" if len(dated) > 1 else name, header, cells, above, "\t")
 
 
-def _count_values(row: list[str]) -> int:
-    return len(row) - max(1, sum(map(looks_like_date, row)))
+def _has_dates(rows: list[list[str]]) -> bool:
+    return len(_DATED.findall("\n".join(map("\t".join, rows))[:9999])) > DATED_TITLES
 
 
-def _sheets(name: str, data: bytes, known: Known) -> Iterator[Table]:
-    """Sheets go through the text reader, so that they get the same rules."""
-    texts = sheet_texts(name, data)
-    tables, refusals = {}, []
-    for title, text in texts.items():
-        try:
-            tables[title] = _text_table(name, text, known, "\t")
-        except TapereaderError as refusal:
-            refusals.append(refusal)
-    if not tables:
-        raise refusals[0] if refusals else TapereaderError(f"{name} is empty.")
-    # A sheet of notes has no dates, but a sheet of prices that failed must not go unnoticed.
-    dated = [title for title, text in texts.items() if len(re.findall(_DATED, text[:9999])) > 2]
-    for title in dated or list(tables)[:1]:
-        table = tables.get(title) or _text_table(name, texts[title], known, "\t")
-        place = f"{name}/{title}" if len(dated) > 1 else name
-        yield Table(place, table.header, table.cells, table.above, table.separator)
+def _text(cell: object) -> str:
+    return "" if cell is None else " ".join(str(cell).split())
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    """A sheet's decimals stay numbers. Whole numbers may be codes, dates or times."""
+    is_decimal = pd.api.types.infer_dtype(column) in ("floating", "mixed-integer-float")
+    return column.astype(float) if is_decimal else column.map(_text).astype("str")

@@ -1,25 +1,17 @@
 """When each row of a table is dated: by the wall clock, and by that clock's offset from UTC."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.prices.columns import field_of
-from tapereader.prices.dates import clock_zones, parse_clock, parse_dates
+from tapereader.prices.dates import Times, parse_dates
 from tapereader.prices.numbers import parse_numbers, stripped
 from tapereader.prices.tables import Table
-from tapereader.prices.zones import NO_OFFSET, offset_text, utc_offsets, zone_in_heading
+from tapereader.prices.times_of_day import parse_clock
+from tapereader.prices.zones import NO_OFFSET, one_zone, utc_offsets, zone_in_heading
 
 LARGEST_OFFSET_HOURS = 15
-
-
-class Times(NamedTuple):
-    wall: np.ndarray
-    """`datetime64[us]`, as written. NaT where a cell is no date."""
-    offset: np.ndarray
-    """`timedelta64[us]` ahead of UTC, so `wall - offset` is UTC. NaT where the table is silent."""
 
 
 def table_times(
@@ -32,33 +24,32 @@ def table_times(
     """
     fields = [field_of(heading) for heading in table.header]
     assets = table.cells[fields.index("symbol")] if "symbol" in fields else None
-    wall, zones = _written(table, date, clock, date_format, assets)
+    wall, offset = _written(table, date, clock, date_format, assets)
     if "utc_offset" in fields:
-        zones.append(_stated_offsets(table, fields.index("utc_offset"), ~np.isnat(wall)))
+        offset = _first(offset, _stated_offsets(table, fields.index("utc_offset"), ~np.isnat(wall)))
     for at in (clock, date):
         if at is not None and (zone := zone_in_heading(table.header[at])):
-            zones.append(pd.Categorical.from_codes(np.zeros(len(wall), np.int8), [zone]))
-
-    offset = np.full(len(wall), NO_OFFSET)
-    for each in zones:
-        if each is not None:
-            offset = np.where(np.isnat(offset), utc_offsets(wall, each, assets), offset)
+            offset = _first(offset, utc_offsets(wall, one_zone(zone, len(wall)), assets))
     return Times(wall, offset)
+
+
+def _first(offset: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    return np.where(np.isnat(offset), otherwise, offset)
 
 
 def _written(
     table: Table, date: int, clock: int | None, date_format: str | None, assets: pd.Series | None
-) -> tuple[np.ndarray, list[pd.Categorical | None]]:
+) -> Times:
     dates = table.cells[date]
     if clock is not None and "%H" in (date_format or ""):
         dates, clock = stripped(dates) + " " + stripped(table.cells[clock]), None
-    days = parse_dates(dates, table.name, date_format)
+    days = parse_dates(dates, table.name, date_format, assets)
     if clock is not None:
-        wall = days.wall.astype("datetime64[D]") + parse_clock(table.cells[clock])
-        if not np.isnat(wall).all():
-            return wall, [clock_zones(table.cells[clock]), days.zone]
+        since_midnight, zone, _ = parse_clock(table.cells[clock])
+        if not np.isnat(wall := days.wall.astype("datetime64[D]") + since_midnight).all():
+            return Times(wall, _first(utc_offsets(wall, zone, assets), days.offset))
         _refuse_lost_times(table, clock, days.wall, assets)
-    return days.wall, [days.zone]
+    return days
 
 
 def _refuse_lost_times(
@@ -75,7 +66,7 @@ def _refuse_lost_times(
         )
 
 
-def _stated_offsets(table: Table, at: int, dated: np.ndarray) -> pd.Categorical:
+def _stated_offsets(table: Table, at: int, dated: np.ndarray) -> np.ndarray:
     (minutes,) = parse_numbers([table.cells[at]], table.name, ".")
     size = np.abs(minutes)
     like_hours = (size > 0) & (size < LARGEST_OFFSET_HOURS)
@@ -85,5 +76,4 @@ def _stated_offsets(table: Table, at: int, dated: np.ndarray) -> pd.Categorical:
             f"{table.name}, row {row}: {table.header[at]} '{str(table.cells.at[row, at])[:40]}' is "
             "not a number of minutes ahead of UTC, such as -300 for New York in winter."
         )
-    codes, distinct = pd.factorize(np.where(dated, minutes.round(), np.nan))
-    return pd.Categorical.from_codes(codes, [*map(offset_text, distinct)])
+    return (60e6 * np.where(dated, minutes.round(), np.nan)).astype(NO_OFFSET.dtype)

@@ -48,22 +48,21 @@ def utc_offsets(
     return offsets
 
 
-def zone_in_heading(heading: str) -> str | None:
+def one_zone(zone: str, rows: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(rows, np.int8), [zone])
+
+
+def zone_in_heading(heading: str) -> str:
     """The zone of a heading such as `Gmt time`, `Time (EET)` or `timestamp_utc`."""
     for match in _IN_HEADING.finditer(heading[:200]):
         zone = match[0].upper()
         if _region(zone) or not np.isnat(_fixed_offset(zone)):
             return _ALL_YEAR.get(zone, zone)
-    return None
+    return ""
 
 
 def is_misspelt(zone: str) -> bool:
     return "/" in zone and not _region(zone.upper())
-
-
-def offset_text(minutes: float) -> str:
-    hours, rest = divmod(round(abs(minutes)), 60)
-    return f"{'-' if minutes < 0 else '+'}{hours:02}:{rest:02}"
 
 
 def _fixed_offset(zone: str) -> np.timedelta64:
