@@ -196,6 +196,7 @@ REFUSED = {
     ),
     "factor_not_seen": TRUE.assign(adj_factor=factor_of({50: 0.035})),
     "missing_session": NO_HOLIDAY,
+    "relatives": (TRUE[["close"]] / TRUE[["close"]].shift())[1:],
     "hindsight on a repeat": yahoo({50: 0.02}, *[{50: 0.02, 49: 0.02}] * 2),
     "hindsight on a dividend listed early": yahoo({9: 0.01, 50: 0.01}, {9: 0.01, 48: 0.01}),
 }
@@ -302,6 +303,24 @@ def test_no_evidence_comes_from_a_later_bar_of_any_symbol(seed, cut):
         replaced = total(np.where(is_past, values, 7))
         np.testing.assert_allclose(replaced[is_past], total(values)[is_past])
     assert evidence.of_file(np.ones(80))[cut] == 2 * cut + 1
+
+
+SMALL_STEPS = factor_of({40: 0.004, 90: 0.006})
+
+
+@pytest.mark.parametrize("scale", [SMALL_STEPS, 7 * SMALL_STEPS], ids=["backwards", "forwards"])
+def test_prices_that_were_multiplied_by_a_factor_of_small_steps_are_not_again(tmp_path, scale):
+    table = TRUE_PRICES.mul(scale, axis=0).round(4)
+    assert_same(inspect(tmp_path, table.assign(adj_factor=7 * SMALL_STEPS))[0], table)
+
+
+def test_a_factor_that_the_prices_cannot_confirm_is_applied_with_a_warning(tmp_path):
+    table = TRUE.assign(adj_factor=SMALL_STEPS)
+    bars, findings = inspect(tmp_path, table)
+    assert_same(bars, TRUE_PRICES.mul(SMALL_STEPS, axis=0))
+    assert kinds(findings) == {"factor_not_seen"}
+    assert_same(inspect(tmp_path, table, adjusted=True)[0], TRUE_PRICES)
+    assert not inspect(tmp_path, MENDED["raw prices with a factor"])[1]
 
 
 def test_as_written_a_doubt_is_only_a_warning(tmp_path):

@@ -257,6 +257,13 @@ def test_returns_are_read_only_when_stated(read, text, unit):
     assert_closes(read(text, returns=unit), **GROWN)
 
 
+def test_price_relatives_are_read_only_when_stated(read):
+    with pytest.raises(TapereaderError, match="look like price relatives"):
+        read(1 + CHANGES, adjusted=True)
+    assert_closes(read(1 + CHANGES, returns="relative"), **GROWN)
+    assert_closes(read((A / A.iloc[0]).to_frame("AAA")), AAA=A / A.iloc[0])
+
+
 FRENCH = """This file was made from a database, in 2021.
 Missing data are indicated by -99.99 or -999.
 

@@ -41,7 +41,10 @@ def source_keys(
     ] = None,
     returns: Annotated[
         str | None,
-        Option(metavar="percent|fraction", help="The file holds returns: 1% as 1, or as 0.01."),
+        Option(
+            metavar="percent|fraction|relative",
+            help="The file holds returns: 1% as 1, 0.01 or 1.01.",
+        ),
     ] = None,
     timezone: Annotated[
         str | None, Option(metavar="ZONE", help="The zone of times with no offset, as Asia/Tokyo.")

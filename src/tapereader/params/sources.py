@@ -155,8 +155,8 @@ class Spelling(Settings):
     """The decimal mark, for numbers such as 1,234 that can be read both ways."""
     columns: Columns = Field(default_factory=Columns)
     """Which column holds what."""
-    returns: Literal["percent", "fraction"] | None = None
-    """States that the file holds each bar's return and not prices: 1% as 1, or as 0.01."""
+    returns: Literal["percent", "fraction", "relative"] | None = None
+    """States that the file holds each bar's return and not prices: 1% as 1, 0.01 or 1.01."""
     timezone: Zone | None = None
     """The time zone of timestamps that carry no offset, such as `UTC` or `Asia/Tokyo`."""
 

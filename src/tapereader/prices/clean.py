@@ -15,6 +15,7 @@ from tapereader.prices.findings import Findings, PricesRefused, Severity
 from tapereader.prices.intervals import check_one_interval
 from tapereader.prices.moves import check_moves, on_days
 from tapereader.prices.notices import give_notices
+from tapereader.prices.returns import check_not_relatives
 from tapereader.prices.schema import LARGEST, SMALLEST, check_schema
 
 
@@ -50,7 +51,9 @@ def clean(
     # Under `raw`, changes that the caller will not get are not reported.
     changes = Findings() if raw else findings
     with np.errstate(all="ignore"):
-        bars = adjust(written.assign(accepted=accepted, adjusted=known), settings, changes)
+        bars = written.assign(accepted=accepted, adjusted=known)
+        check_not_relatives(bars, findings, doubt)
+        bars = adjust(bars, settings, changes)
         if raw:
             findings.extend(replace(each, severity=doubt) for each in changes.fatal)
         if (lost := ~bars["close"].between(SMALLEST, LARGEST)).any():

@@ -79,7 +79,7 @@ def _parsed(numbers: np.ndarray, formats: tuple[str, ...], known: np.ndarray) ->
 
 
 def _count(days: np.ndarray) -> int:
-    return np.count_nonzero(~np.isnat(days))
+    return int((~np.isnat(days)).sum())
 
 
 def _travel(days: np.ndarray) -> float:

@@ -16,6 +16,8 @@ DOUBTFUL = np.log(2)
 """The log odds from which the prices speak against a factor, without overturning it."""
 BONUS_ISSUE = np.log(1.25)
 """No day's trading explains a previous close this much lower, where prices have a daily limit."""
+OFF_THE_CENT, FEWEST_STRAYS = 2e-4, 5
+"""A price this far from a whole cent is none. So many do not all land on one by chance."""
 
 
 class Stated(NamedTuple):
@@ -66,8 +68,9 @@ def stated_by_file(
     lowered = _lowered_by_exchange(evidence)
     if "adj_factor" in bars:
         by_factor = _has(evidence, "adj_factor") & ~done
-        factor_steps = _steps(bars, _filled(bars, bars["adj_factor"].where(by_factor)))
-        is_raw = _lack_factor(evidence, factor_steps, lowered, said_adjusted, findings)
+        factor = _filled(bars, bars["adj_factor"].where(by_factor))
+        factor_steps = _steps(bars, factor)
+        is_raw = _lack_factor(evidence, factor, lowered, said_adjusted, findings)
         steps = steps + np.where(is_raw, factor_steps, 0)
         done = done | evidence.anywhere((factor_steps != 0) & ~is_raw)
 
@@ -125,21 +128,30 @@ def _without_negative(evidence: Evidence, findings: Findings) -> tuple[Evidence,
 
 
 def _lack_factor(
-    evidence: Evidence, steps: np.ndarray, lowered: np.ndarray, stated: bool, findings: Findings
+    evidence: Evidence, factor: np.ndarray, lowered: np.ndarray, stated: bool, findings: Findings
 ) -> np.ndarray:
     """Whether the prices still lack each step. Tushare sends its factor with adjusted ones too."""
-    bars, events, falls = evidence.bars, steps != 0, Falls(evidence)
+    bars, falls, steps = evidence.bars, Falls(evidence), _steps(evidence.bars, factor)
+    events = steps != 0
     # The exchange's previous close gives the fall with none of the day's trading in it.
     exact = (np.abs(lowered) - np.abs(lowered - steps)) * DECISIVE / AGREEMENT
     odds = np.where(np.isnan(lowered), falls.odds_that_it_shows(steps), exact)
-    odds = falls.weigh(odds, events)
+    odds = np.where(_in_cents_once_undone(evidence, factor), -np.inf, falls.weigh(odds, events))
     is_raw = odds > (DECISIVE if stated else -DECISIVE)
     message = "the prices already allow for `adj_factor`, so it was not applied again."
     applied = events & ~is_raw
     findings.flag("repaired", "already_adjusted", bars[applied].drop_duplicates("symbol"), message)
-    doubtful = events & is_raw & (odds < -DOUBTFUL)
-    doubtful &= evidence.of_symbol(np.abs(steps)) > MATERIAL
+    unproven = events & is_raw & (odds < DECISIVE)
+    doubtful = unproven & (odds < -DOUBTFUL) & (evidence.of_symbol(np.abs(steps)) > MATERIAL)
     doubtful &= ~evidence.anywhere(doubtful & bars["accepted"].to_numpy())
+    unproven &= ~evidence.anywhere(doubtful | (unproven & bars["accepted"].to_numpy()))
+    findings.flag(
+        "warning",
+        "factor_not_seen",
+        bars[unproven].drop_duplicates("symbol"),
+        "`adj_factor` was applied, but its steps are too small to show that the prices are as "
+        f"traded. If they are adjusted already, it is now done twice: add {remedies.ADJUSTED}.",
+    )
     findings.flag(
         "fatal",
         "factor_not_seen",
@@ -151,6 +163,22 @@ def _lack_factor(
         ),
     )
     return is_raw
+
+
+def _in_cents_once_undone(evidence: Evidence, factor: np.ndarray) -> np.ndarray:
+    """Whether dividing by the factor gives whole cents, as traded prices are, where they are not.
+
+    The factor is tried as it is, and over the last one.
+    """
+    bars, close = evidence.bars, evidence.bars["close"].to_numpy()
+
+    def strays(prices: np.ndarray) -> np.ndarray:
+        return evidence.of_symbol(np.abs(prices - prices.round(2)) > OFF_THE_CENT)
+
+    last = pd.Series(factor).groupby(bars["symbol"].array.codes).transform("last").to_numpy()
+    tried = [factor, factor / last] if evidence.hindsight else [factor]
+    is_whole = np.any([strays(close / each) == 0 for each in tried], axis=0)
+    return is_whole & (strays(close) >= FEWEST_STRAYS)
 
 
 def _of_previous_closes(evidence: Evidence, lowered: np.ndarray, findings: Findings) -> np.ndarray:

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tapereader.errors import TapereaderError
+from tapereader.prices import remedies
+from tapereader.prices.findings import Findings, Severity
 from tapereader.prices.numbers import as_text, matches, stripped
+from tapereader.prices.sessions import previous_close
 from tapereader.prices.tables import Table
 
 FIRST_PRICE = 100.0
@@ -16,6 +19,10 @@ SIGN_CHANGES = 0.2
 """Returns change sign in over this share of bars. Prices less dividends seldom cross zero."""
 FEWEST_BARS, MOST_INTEREST = 20, 0.02
 """Only cash never falls in this many bars, and it earns less than this in one."""
+FEWEST_RELATIVES = 30
+"""In fewer bars, prices that start at 1 may well keep crossing it."""
+FARTHEST = 0.5
+"""No distance counts for more than this, so that one spike decides nothing."""
 _UNITS = "--returns percent if 1% is written as 1, or --returns fraction if as 0.01"
 
 
@@ -27,6 +34,28 @@ def refuse_returns(name: str, closes: np.ndarray) -> None:
         raise TapereaderError(
             f"{name}: these look like returns, not prices. If they are, give {_UNITS} "
             "(`returns` in params)."
+        )
+
+
+def check_not_relatives(bars: pd.DataFrame, findings: Findings, doubt: Severity) -> None:
+    """A price lies near the one before it. A price relative, such as 1.01, lies nearer to 1."""
+    if bars["volume"].notna().any() or (bars["high"] > bars["low"]).any():
+        return
+    close, before = bars["close"].to_numpy(), previous_close(bars)
+    close, before = close[~np.isnan(before)], before[~np.isnan(before)]
+    if len(close) < FEWEST_RELATIVES or bars["accepted"].iloc[0]:
+        return
+    from_one, from_before = (np.abs(close - each).clip(max=FARTHEST).mean() for each in (1, before))
+    if from_one < from_before:
+        findings.flag(
+            doubt,
+            "relatives",
+            bars[:1],
+            lambda row: (
+                "these look like price relatives, each a close over the one before. If they are, "
+                "give `--returns relative` (in params, `returns: relative`). If they are prices "
+                f"pegged to 1, add {remedies.accept(row)}."
+            ),
         )
 
 
@@ -53,7 +82,7 @@ def as_fractions(numbers: np.ndarray, cells: pd.Series, unit: str) -> np.ndarray
         text = as_text(cells)
         missing |= matches(text, r"^\s*[A-E]\s*$")
         scale[matches(text, "%")] = 1  # Reading the sign has divided already.
-    return np.where(missing, np.nan, numbers / scale)
+    return np.where(missing, np.nan, numbers / scale - (unit == "relative"))
 
 
 def compounded(quotes: pd.DataFrame) -> pd.DataFrame:
@@ -84,5 +113,5 @@ def _refuse_impossible(rows: pd.DataFrame) -> None:
     ):
         raise TapereaderError(
             f"{rows['file'].iloc[0]}: nothing ever falls, so these look like prices or their "
-            "ratios, and not returns. Leave out --returns or `returns`; from a ratio, subtract 1."
+            "ratios, and not returns. Leave out --returns or `returns`; ratios are `relative`."
         )
