@@ -1,6 +1,7 @@
 """What the market does between one close and the next, under its rules."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ class Tape(NamedTuple):
     to_close: Array
     """Close t+1 over the fill price."""
     cost: Array = 0.0
-    """The share of each purchase and sale that is paid away. One number serves every bar."""
+    """The share of each purchase and sale that is paid away: one number, or (bars, assets)."""
     cash: Array = None
     """Growth of cash."""
     borrow: Array = None
@@ -41,10 +42,10 @@ class Tape(NamedTuple):
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         """Apply `function` to each field that has a row for each bar."""
-        return type(self)(*[function(own) if getattr(own, "ndim", 0) else own for own in self])
+        return type(self)._make([function(own) if getattr(own, "ndim", 0) else own for own in self])
 
     def at(self, bars: Array) -> Self:
-        return self.map(lambda values: values[bars])
+        return self.map(itemgetter(bars))
 
     def as_known(self) -> Self:
         """The tape that decisions follow: only later bars tell a delisting from a halt."""

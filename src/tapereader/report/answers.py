@@ -1,6 +1,7 @@
 """The answer for each market, as the page, the Markdown summary and the terminal give it."""
 
 import re
+from io import StringIO
 from typing import NamedTuple
 
 from rich import box
@@ -8,7 +9,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from tapereader.report import wording
+from tapereader.report import cartpole, wording
 from tapereader.report.blocks import Cell, Table
 from tapereader.report.study import Study
 
@@ -34,18 +35,16 @@ def answers(study: Study) -> list[Answer]:
         )
         for market in study.markets
     ]
-    balancing = [
+    return trading + [
         Answer(
-            market.name,
-            market.title,
-            wording.cartpole_answer(market.scores),
-            "A check that the agents can learn, on Gymnasium's own CartPole-v1. Figures are the "
-            f"median seed's, and a mean return of {wording.SOLVED} solves it.",
-            wording.cartpole_table(market),
+            one.name,
+            one.title,
+            cartpole.sentence(one.scores),
+            cartpole.SETTING,
+            cartpole.table(one),
         )
-        for market in study.cartpoles
+        for one in study.cartpoles
     ]
-    return trading + balancing
 
 
 def markdown(study: Study) -> str:
@@ -77,6 +76,13 @@ def print_answers(study: Study, console: Console) -> None:
             table.add_row(*(Text(_plain(c), TERMINAL_STYLES.get(c.outcome, "")) for c in row))
         console.print(Text.assemble("\n", (f"{answer.title}: ", "bold"), answer.sentence), table)
     console.print(Text("\n".join(["", *wording.study_answer(study)]), "bold"))
+
+
+def plain_text(study: Study) -> str:
+    console = Console(file=StringIO(), width=100, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        print_answers(study, console)
+    return captured.get().strip()
 
 
 def _plain(cell: Cell) -> str:

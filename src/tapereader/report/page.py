@@ -6,10 +6,10 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from tapereader.report import wording
+from tapereader.report import cartpole, wording
 from tapereader.report.answers import answers
 from tapereader.report.blocks import Section
 from tapereader.report.sections import (
@@ -40,7 +40,6 @@ FOR_A_MARKET = (
     signals.forward_record,
     provenance.findings,
 )
-FOR_CARTPOLE = (verdict.cartpole_seeds, learning.learning_curves, learning.exploration)
 FOR_THE_STUDY = (provenance.params, provenance.versions)
 
 
@@ -61,25 +60,28 @@ def render(study: Study) -> str:
     about = [write(study) for write in FOR_THE_STUDY]
     chapters = [
         *(chapter(one.name, (write(one) for write in FOR_A_MARKET)) for one in study.markets),
-        *(chapter(one.name, (write(one) for write in FOR_CARTPOLE)) for one in study.cartpoles),
+        *(chapter(one.name, cartpole.sections(one)) for one in study.cartpoles),
         Chapter("about", "Behind this report", "", list(filter(None, about))),
     ]
-    environment = Environment(
-        loader=PackageLoader("tapereader.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     charts = [list(s.views.values()) for one in chapters for s in one.sections if s.views]
     plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
-    return environment.get_template("page.html").render(
+    return template("page.html").render(
         headlines=wording.study_answer(study),
         answers=found.values(),
         chapters=chapters,
         charts=_chart_data(charts),
         plotly=Markup(plotly),
     )
+
+
+def template(name: str) -> Template:
+    return Environment(
+        loader=PackageLoader("tapereader.report", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    ).get_template(name)
 
 
 def _chart_data(charts: Any) -> Markup:

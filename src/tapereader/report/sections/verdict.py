@@ -1,9 +1,11 @@
 """Skill or luck: the evidence over time, and over seeds."""
 
+from typing import Any
+
 import numpy as np
 
 from tapereader.evaluation import seeds
-from tapereader.evaluation.results import CartPole, Spread, Trading
+from tapereader.evaluation.results import Spread, Trading
 from tapereader.report import charts, wording
 from tapereader.report.blocks import Cell, Figure, Row, Section, Statement, Table
 from tapereader.report.study import Scored
@@ -38,53 +40,46 @@ def edge(market: Scored[Trading]) -> Section | None:
         text = f"{name}: {number(gap, '+')} ({span(found.interval)})"
         traces.append(charts.estimate(row, gap, found.interval, market.looks[name], text))
         p_value = "< 0.001" if found.p_value < 0.001 else f"{found.p_value:.3f}"
-        overfit = agent.overfitting_probability
+        overfit = scores.learners[name].overfitting_probability if name in scores.learners else None
         aside = "" if overfit is None else f"tuning overfit: {overfit:.0%}"
         deflated = Cell(f"{agent.deflated_sharpe:.0%}", aside)
         rows.append((named(market, name), p_value, number(found.detectable), deflated))
     if not rows:
         return None
     x = charts.axis("Edge in Sharpe ratio", ".2f", rangemode="tozero")
-    family = f" Intervals and p-values allow for all {len(rows)} agents." * (len(rows) > 1)
+    family = f" Intervals and p-values allow for all {len(rows)} together." * (len(rows) > 1)
     bar = f"the luckiest of {scores.trials:,} trials with no skill" if scores.trials > 1 else "zero"
     return Section(
         "Skill or luck",
-        f"An agent beats the benchmark when its whole 95% interval is above zero.{family} The "
+        f"A strategy beats the benchmark when its whole 95% interval is above zero.{family} The "
         f"deflated Sharpe ratio is the confidence that its true ratio is above {bar}.",
         views={"": charts.rows_figure(traces, list(scores.agents), x, shapes=[charts.upright(0)])},
-        table=Table(["Agent", "p-value", "Detectable edge", "Deflated Sharpe"], rows),
+        table=Table(["Strategy", "p-value", "Detectable edge", "Deflated Sharpe"], rows),
         half=True,
     )
 
 
 def trading_seeds(market: Scored[Trading]) -> Section | None:
     scores = market.scores
-    if not scores.agents:
+    if not scores.learners:
         return None
-    wealth = {name: agent.seed_wealth for name, agent in scores.agents.items()}
-    sharpe = {name: agent.seed_sharpe for name, agent in scores.agents.items()}
+    wealth = {name: agent.seed_wealth for name, agent in scores.learners.items()}
+    sharpe = {name: agent.seed_sharpe for name, agent in scores.learners.items()}
     passive = scores.baselines[scores.passive].metrics
     ends = [*(one.values for one in wealth.values()), np.array([passive["final_wealth"]])]
     wealth_axis = charts.wealth_axis("Final wealth", ends)
     sharpe_axis = charts.axis("Sharpe ratio", ".2f")
     rivals = {name: one.values for name, one in wealth.items()} | {scores.passive: ends[-1]}
-    return _seeds_section(
+    return seeds_section(
         market,
         {
-            "Final wealth": _dots(
+            "Final wealth": dots(
                 market, wealth, wealth_axis, passive["final_wealth"], scores.passive
             ),
-            "Sharpe ratio": _dots(market, sharpe, sharpe_axis, passive["sharpe"], scores.passive),
+            "Sharpe ratio": dots(market, sharpe, sharpe_axis, passive["sharpe"], scores.passive),
         },
         rivals,
     )
-
-
-def cartpole_seeds(market: Scored[CartPole]) -> Section:
-    returns = {name: agent.mean_return for name, agent in market.scores.agents.items()}
-    x = charts.axis("Mean return", ".1f", range=[0, 520])
-    chart = _dots(market, returns, x, wording.SOLVED, "solved")
-    return _seeds_section(market, {"": chart}, {name: one.values for name, one in returns.items()})
 
 
 def describe(spread: Spread) -> str:
@@ -93,15 +88,15 @@ def describe(spread: Spread) -> str:
     return f"{style(spread.mean)} ({style(low)} to {style(high)})"
 
 
-def _seeds_section(
-    market: Scored[Trading | CartPole], views: dict[str, Figure], ends: dict[str, np.ndarray]
+def seeds_section(
+    market: Scored[Any], views: dict[str, Figure], ends: dict[str, np.ndarray]
 ) -> Section:
     def chance(name: str, rival: str) -> str:
         return "" if name == rival else f"{seeds.chance_of_beating(ends[name], ends[rival]):.0%}"
 
     rows: list[Row] = [
         (named(market, name), *(chance(name, rival) for rival in ends))
-        for name in market.scores.agents
+        for name in market.scores.learners
     ]
     lead = "Each dot is one seed; the diamond is their interquartile mean, with its 95% interval."
     table = None
@@ -111,8 +106,8 @@ def _seeds_section(
     return Section("Seed by seed", lead, views=views, table=table, half=len(ends) <= 5)
 
 
-def _dots(
-    market: Scored[Trading | CartPole],
+def dots(
+    market: Scored[Any],
     spreads: dict[str, Spread],
     x: charts.Axis,
     mark: float,

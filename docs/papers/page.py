@@ -9,14 +9,14 @@ from typing import get_args
 import numpy as np
 from jinja2 import StrictUndefined, Template
 
+from docs.papers import claims
+from docs.papers.claims import PROFIT, RETURN, TOPICS, Claim, profits, spread
+from docs.papers.judge import Verdict
+from docs.papers.runs import EXPLORATIONS, GOOGLES, Q_AGENTS, Runs
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.metrics import STARTING_WEALTH, returns
 from tapereader.evaluation.results import Trading
 from tapereader.report import wording
-from tapereader.report.papers import claims
-from tapereader.report.papers.claims import PROFIT, RETURN, TOPICS, Claim, profits, spread
-from tapereader.report.papers.judge import Verdict
-from tapereader.report.papers.runs import EXPLORATIONS, GOOGLES, Q_AGENTS, Runs
 
 MARKER = "<!-- papers -->"
 
@@ -112,7 +112,7 @@ def _every_run(runs: Runs) -> str:
     for market, scores in _markets(runs).items():
         passive = scores.baselines[scores.passive].metrics["final_wealth"] / STARTING_WEALTH - 1
         where = [f"`{market}`", f"{scores.times[0][:10]} to {scores.times[-1][:10]}"]
-        for name, agent in scores.agents.items():
+        for name, agent in scores.learners.items():
             verdict = wording.verdict(agent.verdict.outcome).text
             if agent.disguise:
                 verdict += f" ({wording.really(agent)})"
