@@ -1,4 +1,4 @@
-# Needs only Python 3.11+, git and make. Everything is installed inside this folder.
+# Needs only Python 3.14, git and make. Everything is installed inside this folder.
 PYTHON ?= python3
 UV := .uv/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -36,8 +36,8 @@ bench: .venv/.synced benchmarks/.venv/.synced
 	@touch $@
 
 # With pip, so that whoever has pointed it at PyTorch's CPU build is spared the CUDA libraries.
-benchmarks/.venv/.synced: benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv --clear benchmarks/.venv
+benchmarks/.venv/.synced: benchmarks/peers/requirements.txt | .venv/.synced
+	.venv/bin/python -m venv --clear benchmarks/.venv
 	benchmarks/.venv/bin/python -m pip install --quiet -r $<
 	@touch $@
 

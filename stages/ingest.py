@@ -17,7 +17,7 @@ def fingerprinted(params: Params) -> Fingerprinted:
         {name: [own.part(SourceParams), own.features.extra] for name, own in markets.items()},
         files=[file for own in markets.values() for file in local_files(own, paths.STORE)],
         packages=["prices"],
-        libraries=sorted({own.source for own in markets.values()} & {"arch", "skfolio"}),
+        libraries=sorted({name for own in markets.values() for name in own.provider.packages}),
     )
 
 
