@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from tapereader.agents.algorithms.q_params import CARTPOLE_PRESET
-from tapereader.params import agents, markets, schedule, sources
+from tapereader.params import agents, markets, schedule, sources, strategies
 
 ROOT = Path(__file__).parents[1]
 INTRODUCTION = """# Params
@@ -31,6 +31,8 @@ SECTIONS = {
     "A market: test and validation": markets.SplitParams,
     "A market: scoring": markets.MarketParams,
     "`features`": markets.FeatureParams,
+    "An entry of `agents` that is [a rule](rules.md)": strategies.RuleParams,
+    "One that is a file of weights": strategies.WeightsParams,
     "`columns`": sources.Columns,
     "An entry of `splits`, or without `ratio` of `accept`": sources.Split,
     "An entry of `files`": sources.PinnedFile,
@@ -62,7 +64,7 @@ def with_results(readme, metrics):
         scored = {name: own for name, own in strategies.items() if "verdict" in own}
         if not scored:
             continue
-        passive = "ucrp" if scored.keys() & {"pg", "ddpg"} else "buy_and_hold"
+        passive = next(name for name, own in strategies.items() if own.get("benchmark"))
         agents_ = ", ".join(f"`{n}` {own['final_wealth']:,.0f}" for n, own in scored.items())
         verdicts = [own["verdict"] for own in scored.values()]
         tally = ", ".join(f"{verdicts.count(one)} `{one}`" for one in dict.fromkeys(verdicts))

@@ -7,21 +7,22 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
+from ruamel.yaml import YAML
 
+import tapereader
 from docs import generate
 from tapereader.params.study import load_params
 from tests.agents.helpers import train_and_decide
+from tests.documents import blocks
 from tests.markets import market_of, panel_of, planted_closes
 
 ROOT = Path(__file__).parents[1]
 PEERS = ROOT / "benchmarks/.venv/lib" / f"python3.{sys.version_info.minor}/site-packages"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
 @pytest.fixture
@@ -48,16 +49,47 @@ def test_the_first_study(folder):
 
 def test_the_python_api(folder):
     own = [block for block in blocks("python.md", "python") if "stable_baselines3" not in block]
-    figures = run(folder, sys.executable, "-c", "".join(own)).split()
-    assert len(figures) == 5
-    assert np.isfinite(list(map(float, figures))).all()
+    lines = run(folder, sys.executable, "-c", "".join(own)).splitlines()
+    assert lines[-1] == "True"
+    assert np.isfinite(float(lines[-2]))
+
+
+def test_from_an_idea_to_a_verdict(tmp_path):
+    output = run(tmp_path, sys.executable, "-c", *blocks("idea.md", "python"))
+    assert re.search(r"mine +(no evidence|beats|loses)", output)
+    assert (tmp_path / "report.html").is_file()
+
+
+def test_the_notebook(tmp_path):
+    notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = nbformat.writes(notebook)
+    assert "data:image/png" in shown
+    assert "cheap: it looks ahead" in shown
+
+
+def test_the_example_rule_and_feature(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    Path("rules.py").write_text(
+        "".join(blocks("rules.md", "python") + blocks("features.md", "python"))
+    )
+    Path("weights.csv").write_text("date,A\n2020-01-02,1\n")
+    entries, market = (
+        YAML(typ="safe").load(*blocks(f"{page}.md", "yaml")) for page in ("rules", "features")
+    )
+    table = tapereader.compare("prices.csv", entries["agents"], baselines="ridge", **market).table
+    assert (table.loc[[*entries["runs"], "ridge"], "exposure"] > 0).all()
 
 
 @pytest.mark.skipif(not PEERS.is_dir(), reason="Stable-Baselines3 is installed by `make bench`")
 def test_stable_baselines3_trains_on_our_environment(folder):
     script = f"import sys; sys.path.append({str(PEERS)!r})\n"
-    output = run(folder, sys.executable, "-c", script + "".join(blocks("python.md", "python")[:3]))
-    assert np.isfinite(float(output.split()[4]))
+    script += "".join(blocks("python.md", "python")).partition("# The steps")[0]
+    assert run(folder, sys.executable, "-c", script).split()[-1] in (
+        "beats",
+        "no_evidence",
+        "loses",
+    )
 
 
 @pytest.mark.parametrize("page", ["algorithms.md", "networks.md"])

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -11,6 +12,11 @@ import pandas as pd
 import pytest
 from hatchling.build import build_sdist, build_wheel
 
+from tapereader import compare, load_study
+from tapereader.errors import TapereaderError
+from tapereader.params.document import read_values
+from tests.agents.helpers import play
+from tests.documents import blocks
 from tests.flows.warm_shell import warm_shell
 from tests.flows.world import attempt, contents, run, stages_run
 from tests.markets import planted_closes
@@ -19,26 +25,27 @@ CHECKOUT = Path(__file__).parents[1]
 PARAMS = """
 markets:
   pair: {source: file, path: prices.csv, test: "2020-10-01", baselines: [cash],
-         features: {functions: ["rules.py:drift"]}}
+         features: {functions: ["rules.py:stretch"]}}
   other: {source: file, path: prices.csv, test: "2020-10-01", baselines: [cash]}
 agents:
   mine: {rule: "rules.py:momentum", lookback: 10}
   sheet: {weights: weights.csv}
-  pg: {algorithm: pg, seeds: 1, steps: 4, iterations: 1}
+  own: {algorithm: "rules.py:Cautious", network: "rules.py:Gated", seeds: 2, steps: 4}
+  olmar: {rule: olmar}
 runs:
   pair-mine: {market: pair, agent: mine}
-  pair-pg: {market: pair, agent: pg}
+  pair-own: {market: pair, agent: own}
+  other-olmar: {market: other, agent: olmar}
   other-sheet: {market: other, agent: sheet}
 """
-RULES = """
-from sizing import SHARE
-
-def momentum(prices, lookback=20):
-    return (prices["close"].pct_change(lookback) > 0) * SHARE
-
-def drift(prices):
-    return prices["close"].pct_change(5)
-"""
+RULES = "\n".join(
+    [
+        "from sizing import SHARE",
+        "def momentum(prices, lookback=20):",
+        "    return (prices['close'].pct_change(lookback) > 0) * SHARE",
+        *(blocks(f"{page}.md", "python")[0] for page in ("features", "networks", "algorithms")),
+    ]
+)
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +119,7 @@ def test_a_users_own_files_run_to_the_report_and_an_edit_redoes_only_what_uses_i
 
     def wealth():
         metrics = json.loads(Path("reports/metrics.json").read_text())
-        names = {"mine": "pair", "pg": "pair", "sheet": "other"}
+        names = {"mine": "pair", "own": "pair", "sheet": "other"}
         return {(name, metrics[market][name]["final_wealth"]) for name, market in names.items()}
 
     def moved_by(*edit):
@@ -132,15 +139,47 @@ def test_a_users_own_files_run_to_the_report_and_an_edit_redoes_only_what_uses_i
 
     with warm_shell() as shell:
         monkeypatch.setenv("SHELL", shell)
-        assert {"train@pair-pg", "evaluate@other"} < redone()
+        assert {"train@pair-own", "evaluate@other"} < redone()
+        assert_python_agrees_with_the_study()
         assert moved_by("rules.py", "> 0", "< 0") == ({"evaluate@pair"}, {"mine"})
         assert moved_by("weights.csv", "0.2", "0.6") == ({"evaluate@other"}, {"sheet"})
 
         Path("sizing.py").write_text("SHARE = 0.4\n")
         assert "since `evaluate@pair` ran" in attempt(tmp_path, "tapereader", "signal").stdout
+        with pytest.warns(UserWarning, match="out of date"):
+            assert load_study(market="pair").table.loc["mine", "exposure"] > 0
 
         Path("sizing.py").write_text("SHARE = 0.5\n")
-        stages, moved = moved_by("rules.py", "pct_change(5)", "pct_change(3)")
-        assert stages == {"features", "split", "train@pair-mine", "train@pair-pg", "evaluate@pair"}
-        assert moved == {"pg"}
+        stages, moved = moved_by("rules.py", "rolling(50)", "rolling(10)")
+        assert stages == {"features", "split", "train@pair-mine", "train@pair-own", "evaluate@pair"}
+        assert moved == {"own"}
+        stages, moved = moved_by("rules.py", "xp.sigmoid", "xp.tanh")
+        assert (stages, moved) == ({"train@pair-own", "evaluate@pair"}, {"own"})
     assert not list(tmp_path.rglob("__pycache__"))
+
+    shutil.copyfile("data/decisions/other/cash.csv", "data/decisions/other/sheet.csv")
+    with pytest.raises(TapereaderError, match="not all from one run"):
+        load_study()
+
+
+def assert_python_agrees_with_the_study():
+    params, metrics = (
+        read_values(Path("params.yaml")),
+        json.loads(Path("reports/metrics.json").read_text()),
+    )
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        study = load_study(".")
+    assert set(study.table.index) == {(m, name) for m in metrics for name in metrics[m]}
+    assert {"mine", "own", "sheet", "olmar"} < set(pd.read_csv("reports/signals.csv")["strategy"])
+    for name, market in params["markets"].items():
+        agents = [run["agent"] for run in params["runs"].values() if run["market"] == name]
+        strategies = {agent: params["agents"][agent] for agent in agents}
+        result = compare("prices.csv", strategies, progress=False, **market)
+        pd.testing.assert_frame_equal(result.table, study[name].table, check_exact=True)
+        pd.testing.assert_frame_equal(result.wealth, study[name].wealth)
+        for agent in agents:
+            figures = pd.json_normalize(metrics[name][agent]).iloc[0].to_dict()
+            assert result.table.loc[agent, list(figures)].to_dict() == figures
+    agent, decided = study.agents["pair"]["own"], study.decisions["pair"]["own"]
+    played = play(agent, agent.environment("prices.csv"), informed=False)
+    pd.testing.assert_frame_equal(played, decided[:-1], atol=1e-5)

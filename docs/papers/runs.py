@@ -2,14 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.results import Agent, Balancer, CartPole, Results, Trading
 from tapereader.params.study import Params
 from tapereader.report.wording import rate
-
-T = TypeVar("T", Agent, Balancer)
 
 Q_AGENTS = {"dqn": "DQN", "double_dqn": "Double DQN", "dueling_dqn": "Dueling DQN"}
 EXPLORATIONS = {"greedy": "greedy", "epsilon_greedy": "epsilon-greedy", "boltzmann": "Boltzmann"}
@@ -50,7 +47,7 @@ class Runs:
             raise _missing(f"the market '{market}'")
         return self.results[market].scores
 
-    def _current(self, market: str, name: str, agents: Mapping[str, T]) -> T:
+    def _current[T: (Agent, Balancer)](self, market: str, name: str, agents: Mapping[str, T]) -> T:
         if name not in agents or name not in self.params.agents:
             raise _missing(f"a run of '{name}' on '{market}'")
         if agents[name].settings != self.params.agents[name].model_dump(mode="json"):

@@ -8,7 +8,7 @@ import gymnasium
 _HOMES = {
     "backtest": "tapereader.api.backtest",
     "compare": "tapereader.api.compare",
-    "train": "tapereader.api.agent",
+    "train": "tapereader.api.training",
     "load_agent": "tapereader.api.agent",
     "load_study": "tapereader.api.study",
     "read_prices": "tapereader.prices.api",

@@ -24,5 +24,5 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             arrays = dict(archive)
         return json.loads(str(arrays.pop(HEADER))), arrays
-    except (BadZipFile, EOFError, KeyError, ValueError):
+    except BadZipFile, EOFError, KeyError, ValueError:
         raise TapereaderError(f"{path} is damaged. Run `dvc repro` to make it again.") from None

@@ -30,6 +30,16 @@ def train_and_decide(settings, market):
     return model, decide(model, market)
 
 
+def play(agent, env, informed):
+    observation, _ = env.reset()
+    over = False
+    while not over:
+        action = agent.predict(observation, env if informed else None)
+        assert env.action_space.contains(action) or np.isnan(action).all()
+        observation, _, _, over, _ = env.step(action)
+    return env.unwrapped.decisions
+
+
 def same_arrays(first, second):
     return first.keys() == second.keys() and all(np.array_equal(first[k], second[k]) for k in first)
 

@@ -8,16 +8,15 @@ Agents' arrays have the seeds on axis 0, and the assets, actions or features on 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial, reduce
-from typing import TypeAlias
 
 import numpy as np
 
 from tapereader.market import ops
 
-Array: TypeAlias = np.ndarray
+type Array = np.ndarray
 """In training it is a tensor, with the same shape, indexing and operators. TensorFlow ships no
 types, so NumPy's stands for both."""
-Parameters: TypeAlias = dict[str, Array]
+type Parameters = dict[str, Array]
 """What an agent has learnt, by name. Each array has the seeds on its first axis."""
 
 

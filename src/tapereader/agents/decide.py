@@ -25,7 +25,7 @@ class Decisions(NamedTuple):
 
 
 def decide(model: Model, market: Market) -> Decisions:
-    _refuse_mismatch(model, market)
+    refuse_mismatch(model, market)
     prices = TrainingSet.of(market, len(market.panel))
     by_seed = _targets(Actor(model, market.rules, prices.symbols), prices)
     if not np.isnan(by_seed).any():
@@ -51,7 +51,7 @@ def _targets(actor: Actor, prices: TrainingSet) -> np.ndarray:
     return np.concatenate(by_fold, axis=1)
 
 
-def _refuse_mismatch(model: Model, market: Market) -> None:
+def refuse_mismatch(model: Model, market: Market) -> None:
     seen = np.asarray(market.panel.quoted[: market.folds[-1].test_start].any(axis=0))
     if model.symbols != tuple(compress(market.panel.symbols, seen)):
         raise TapereaderError(

@@ -68,7 +68,7 @@ class Model:
     def load(cls, path: Path | str) -> Self:
         try:
             header, arrays = read_archive(Path(path))
-        except (BadZipFile, EOFError, KeyError, ValueError):
+        except BadZipFile, EOFError, KeyError, ValueError:
             raise TapereaderError(f"{path} is not a whole Tapereader model.") from None
         if header["format"] > FORMAT:
             raise TapereaderError(f"{path} was saved by a newer Tapereader. Upgrade to open it.")

@@ -17,7 +17,6 @@ from tapereader.params.markets import FeatureParams, Rules
 
 SAME_PRICE = 2e-5
 """Vendors round adjusted prices afresh after each dividend. Changes this small are not news."""
-SAME_SCALER = 1e-3
 SAME_FEATURE = 0.01
 """In standard deviations, since all of a user's feature may be smaller than `SAME_PRICE`."""
 
@@ -122,7 +121,7 @@ class TrainingSet:
         try:
             if read_archive(path)[0].keys() != self._contents()[0].keys():
                 return False
-        except (FileNotFoundError, TapereaderError):
+        except FileNotFoundError, TapereaderError:
             return False
         other = self.load(path)
         mine, theirs = self._contents()[1], other._contents()[1]
@@ -140,8 +139,7 @@ class TrainingSet:
             and np.array_equal(self.channels[extras], other.channels[extras], equal_nan=True)
             and not (moved > SAME_FEATURE * np.nanstd(self.channels[functions], (0, 1))).any()
             and all(
-                (np.abs(np.subtract(a.scaler, b.scaler)) <= SAME_SCALER * a.scaler.scale).all()
-                for a, b in zip(self.folds, other.folds, strict=True)
+                a.scaler.is_close_to(b.scaler) for a, b in zip(self.folds, other.folds, strict=True)
             )
         )
 

@@ -1,31 +1,29 @@
-"""`tapereader.train`, and the agent that it returns."""
+"""A trained agent as Python callers use it, and `tapereader.load_agent`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
+import gymnasium
+import numpy as np
 import pandas as pd
 
-from tapereader.agents.decide import decide
+from tapereader.agents.decide import decide, refuse_mismatch
 from tapereader.agents.model import Model
-from tapereader.agents.training_set import TrainingSet
-from tapereader.api.markets import market_settings, prepare, read_panel
-from tapereader.api.progress import progress_bar
+from tapereader.agents.player import InformedPlayer, ObservingPlayer
+from tapereader.api.markets import market_settings, read_panel
 from tapereader.archive import read_archive, write_archive
 from tapereader.errors import TapereaderError
 from tapereader.features.channels import compute_channels
 from tapereader.features.folds import Fold
+from tapereader.market.environment import MarketEnv
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices
-from tapereader.params.agents import AgentParams, choose_settings
-from tapereader.params.base import explained
-from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
-from tapereader.strategies.kinds import Trained, warn
+from tapereader.strategies.kinds import Trained
 from tapereader.strategies.strategy import Entrant
 
 _REMEMBERED = {
@@ -40,7 +38,7 @@ _REMEMBERED = {
 """The keys of a market that still hold for new prices. `splits`, for one, may not."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False, eq=False)
 class Agent:
     """A trained model, with the rules of the market that it learnt to trade."""
 
@@ -48,6 +46,8 @@ class Agent:
     keywords: dict[str, Any]
     test_starts: tuple[pd.Timestamp, ...]
     """For each fold, the first bar that its model did not learn from."""
+    _observing: ObservingPlayer | None = field(default=None, init=False)
+    _informed: InformedPlayer | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, model: Model, market: Market, settings: MarketParams) -> Self:
@@ -61,14 +61,40 @@ class Agent:
         The prices may start or end later than those that it was trained on. A row of NaN is no
         order. `keywords` are a market's rules and source keys, where they differ from before.
         """
-        features = self.model.features
-        settings = market_settings(prices, self.keywords | keywords | {"features": features})
-        panel = read_panel(prices, settings)[0]
-        model = self._moved_onto(panel, features.window)
-        channels = compute_channels(panel, features)
-        market = Market(panel, settings.part(Rules), features, channels, model.folds)
+        model, market = self._meeting(prices, keywords)
         times = market.panel.dating[market.test.start :]
         return pd.DataFrame(decide(model, market).averaged, times, list(market.panel.symbols))
+
+    def environment(self, prices: Prices, **keywords: Any) -> gymnasium.Env:
+        """The test period of `decide`, with this agent's rules, features, scales and actions."""
+        market = self._meeting(prices, keywords)[1]
+        if len(market.panel.symbols) > 1:
+            return gymnasium.make("tapereader/Portfolio-v0", prices=market)
+        actions = self.model.settings.environment_actions
+        return gymnasium.make("tapereader/SingleAsset-v0", prices=market, actions=actions)
+
+    def predict(self, observation: np.ndarray, env: gymnasium.Env | None = None) -> Any:
+        """The action for an observation of one of Tapereader's environments, at each step in turn.
+
+        With `env`, the decisions are exactly those of `decide`. Without it, the agent cannot know
+        of halts or listings, or check how the observation was scaled.
+        """
+        rows = np.atleast_2d(observation)
+        own = None if env is None else cast(MarketEnv, env.unwrapped)
+        assets = len(own.symbols if own else self.model.symbols)
+        if rows.shape != (shape := (assets, len(self.model.folds[0].scaler.mean) + 1)):
+            raise _unsuited(f"The agent's observations have the shape {shape}, not {rows.shape}")
+        if own is None:
+            rules = Rules.parse({k: v for k, v in self.keywords.items() if k in Rules.model_fields})
+            self._observing = self._observing or ObservingPlayer(self.model, rules)
+            order, actions = self._observing.play(rows), self.model.settings.environment_actions
+        else:
+            order, actions = self._informed_of(own.market).play(rows, own.bar), own.actions
+        return _as_action(order, rows[:, -1], actions)
+
+    def reset(self) -> None:
+        """Forget the seeds' holdings. Call it between episodes, unless `predict` is given `env`."""
+        self._observing = None
 
     def save(self, path: str | PathLike[str]) -> None:
         """One file, with no pickle. `tapereader.load_agent` opens it."""
@@ -98,6 +124,24 @@ class Agent:
         own = replace(market, features=model.features, channels=channels, folds=model.folds)
         return Trained(model).enter(own)
 
+    def _informed_of(self, market: Market) -> InformedPlayer:
+        if self._informed is None or self._informed.market is not market:
+            model = self._moved_onto(market.panel, market.test.start)
+            if market.features != model.features or not _same_scales(model.folds, market.folds):
+                raise _unsuited("The environment has other features or scales than the agent's")
+            refuse_mismatch(model, market)
+            self._informed = InformedPlayer(model, market)
+        return self._informed
+
+    def _meeting(self, prices: Prices, keywords: dict[str, Any]) -> tuple[Model, Market]:
+        """The model, and these prices as its market."""
+        features = self.model.features
+        settings = market_settings(prices, self.keywords | keywords | {"features": features})
+        panel = read_panel(prices, settings)[0]
+        model = self._moved_onto(panel, features.window)
+        channels = compute_channels(panel, features)
+        return model, Market(panel, settings.part(Rules), features, channels, model.folds)
+
     def _moved_onto(self, panel: Panel, first: int) -> Model:
         """With each fold found by its date, and none beginning before the bar `first`."""
         features = self.model.features
@@ -117,32 +161,33 @@ class Agent:
         return replace(self.model.only(kept), folds=folds)
 
 
+def _as_action(order: np.ndarray, held: np.ndarray, actions: str) -> Any:
+    if actions == "weights":
+        return order.astype(np.float32)
+    position = np.sign(held).item()
+    target = position if np.isnan(order).all() else order.item()
+    if target not in (-1, 0, 1):
+        raise _unsuited(f'The agent wants a weight of {target:.2f}, which needs actions="weights"')
+    return int(target if actions == "positions" else np.sign(target - position)) + 1
+
+
+def _same_scales(ours: tuple[Fold, ...], theirs: tuple[Fold, ...]) -> bool:
+    return len(ours) == len(theirs) and all(
+        one.scaler.is_close_to(other.scaler) for one, other in zip(ours, theirs, strict=True)
+    )
+
+
+def _unsuited(fault: str) -> TapereaderError:
+    return TapereaderError(
+        f"{fault}. agent.environment(prices) makes an environment that suits it."
+    )
+
+
 def _moved(fold: Fold, bars: int) -> Fold:
     first, middle, last = (
         max(bar + bars, 0) for bar in (fold.train.start, fold.train.stop, fold.test_start)
     )
     return Fold(range(first, middle), range(middle, last), fold.scaler)
-
-
-def train(
-    prices: Prices,
-    algorithm: str | type | Mapping[str, Any],
-    *,
-    progress: bool = True,
-    **keywords: Any,
-) -> Agent:
-    """Train on the bars before `test`, as a study would.
-
-    `algorithm` is a name, or a dict as under `agents` in params.yaml. `keywords` are any keys of a
-    market, or of the algorithm.
-    """
-    table = dict(algorithm) if isinstance(algorithm, Mapping) else {"algorithm": algorithm}
-    own = type(algorithm_settings(table)).model_fields.keys() - MarketParams.model_fields.keys()
-    learner = algorithm_settings(table | {key: keywords.pop(key) for key in own & keywords.keys()})
-    settings = market_settings(prices, keywords)
-    market, findings = prepare(prices, settings)
-    warn(findings)
-    return Agent.of(fit(learner, market, learner.algorithm, progress), market, settings)
 
 
 def load_agent(path: str | PathLike[str]) -> Agent:
@@ -154,17 +199,3 @@ def load_agent(path: str | PathLike[str]) -> Agent:
             "tapereader.load_study(folder).agents."
         )
     return Agent(model, header["market"], tuple(map(pd.Timestamp, header["test_starts"])))
-
-
-def algorithm_settings(table: Mapping[str, Any]) -> AgentParams:
-    with explained():
-        settings = choose_settings(dict(table))
-    refuse_idle(settings)
-    return settings
-
-
-def fit(settings: AgentParams, market: Market, title: str, progress: bool) -> Model:
-    from tapereader.agents.training import train  # TensorFlow takes seconds to import.
-
-    with progress_bar(f"Training {title}", progress) as advance:
-        return train(settings, TrainingSet.of(market), advance)

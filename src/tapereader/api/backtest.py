@@ -27,7 +27,7 @@ from tapereader.strategies.weights_file import WeightsSource
 
 
 def _with_verdict(method: Any) -> Any:
-    def call(self: "Backtest", *arguments: Any) -> Any:
+    def call(self: Backtest, *arguments: Any) -> Any:
         dict.setdefault(self, "verdict", self.verdict)
         return method(self, *arguments)
 

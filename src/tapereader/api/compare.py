@@ -5,11 +5,12 @@ from typing import Any
 
 from tapereader.agents.suitability import refuse_unsuited
 from tapereader.agents.training_set import TrainingSet
-from tapereader.api.agent import Agent, fit
+from tapereader.api.agent import Agent
 from tapereader.api.entries import Entry, Given, entry_of
 from tapereader.api.markets import market_settings, prepare
 from tapereader.api.progress import progress_bar
 from tapereader.api.result import MarketResult, Result
+from tapereader.api.training import fit
 from tapereader.baselines import registry
 from tapereader.errors import TapereaderError, about
 from tapereader.evaluation.judge import judge

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import PurePath
-from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
+from typing import Any, NamedTuple, NoReturn, cast
 
 import pandas as pd
 
-from tapereader.api.agent import Agent, algorithm_settings
+from tapereader.api.agent import Agent
+from tapereader.api.training import algorithm_settings
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import ALGORITHMS
 from tapereader.params.base import StrategyParams, explained
@@ -19,7 +20,7 @@ from tapereader.strategies.kinds import Weights, strategy_of
 from tapereader.strategies.strategy import Strategy
 from tapereader.strategies.weights_file import WeightsSource
 
-Given: TypeAlias = str | Callable[..., Any] | Mapping[str, Any] | WeightsSource | Agent
+type Given = str | Callable[..., Any] | Mapping[str, Any] | WeightsSource | Agent
 
 
 class Entry(NamedTuple):

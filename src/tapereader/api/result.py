@@ -63,7 +63,7 @@ class Result:
         """Those that have prices."""
         return list(self._markets)
 
-    def __getitem__(self, market: str) -> "Result":
+    def __getitem__(self, market: str) -> Result:
         if market not in self._markets:
             raise TapereaderError(f"There is no market '{market}'. {suggest(market, self.markets)}")
         return Result(self._study.only(market), {market: self._markets[market]})

@@ -56,7 +56,7 @@ def forget(path: Annotated[Path, Argument(help="A record, or a folder of them.")
 
 
 @contextmanager
-def _settled() -> Iterator["Params"]:
+def _settled() -> Iterator[Params]:
     """Afterwards and not before, since a sync may bring word of a market's former name."""
     from tapereader.flows.locks import study_lock
     from tapereader.params.study import load_params

@@ -1,7 +1,7 @@
 """`tapereader signal`: the next positions, and the orders that reach them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -9,8 +9,6 @@ from tapereader.errors import TapereaderError, suggest
 
 if TYPE_CHECKING:
     from tapereader.signals.records import MarketSignals
-
-T = TypeVar("T")
 
 
 def signal(
@@ -72,13 +70,13 @@ def signal(
                 print("There was nothing new to publish.")
 
 
-def _only(name: str | None, known: Mapping[str, T], kind: str) -> Mapping[str, T]:
+def _only[T](name: str | None, known: Mapping[str, T], kind: str) -> Mapping[str, T]:
     if name is not None and name not in known:
         raise TapereaderError(f"There is no {kind} '{name}' with a signal. {suggest(name, known)}")
     return known if name is None else {name: known[name]}
 
 
-def _sole_agent(market: "MarketSignals") -> str:
+def _sole_agent(market: MarketSignals) -> str:
     if len(market.agents) != 1:
         choices = ", ".join(market.signals)
         raise TapereaderError(f"Orders are for one strategy. Give --strategy: {choices}.")

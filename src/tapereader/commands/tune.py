@@ -26,7 +26,7 @@ def tune(
     tune_run(run, trials, seed, write)
 
 
-def tune_run(run: str, trials: int, seed: int, write: bool, executor: "Executor" = map) -> None:
+def tune_run(run: str, trials: int, seed: int, write: bool, executor: Executor = map) -> None:
     """`executor` runs the trials, unless `schedule` names a cluster."""
     from filelock import FileLock, Timeout
 
@@ -63,7 +63,7 @@ def _prepare_markets() -> None:
 
 
 def _search(
-    params: "Params", run: str, trials: int, seed: int, write: bool, executor: "Executor"
+    params: Params, run: str, trials: int, seed: int, write: bool, executor: Executor
 ) -> None:
     from tapereader.params.study import load_params
     from tapereader.pipeline import paths
@@ -103,6 +103,6 @@ def _search(
         print(f"Wrote agents.{agent}{copied}. Next: dvc repro")
 
 
-def _inputs(params: "Params", run: str) -> object:
+def _inputs(params: Params, run: str) -> object:
     own = params.runs.get(run)
     return own and (own, params.markets[own.market], params.agents[own.agent])

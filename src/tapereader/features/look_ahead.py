@@ -4,6 +4,7 @@ It is run again on prices cut short. An honest function repeats itself up to the
 """
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
@@ -50,7 +51,7 @@ def call_honestly(
 def _bound(reference: str, arguments: Mapping[str, Any]) -> Function:
     function = load(reference)
     try:
-        inspect.signature(function).bind(None, **arguments)
+        inspect.signature(function, annotation_format=Format.STRING).bind(None, **arguments)
     except (TypeError, ValueError) as error:
         given = ", ".join(["prices", *(f"{key}={value!r}" for key, value in arguments.items())])
         raise TapereaderError(

@@ -47,7 +47,7 @@ def as_table(answer: Any, prices: pd.DataFrame) -> pd.DataFrame:
         raise TapereaderError(f"it returned two rows for {moment(twice)}.")
     try:
         values = answer.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TapereaderError("it returned values that are not numbers.") from None
     columns = answer.columns.get_level_values(-1).astype(str)
     if columns.has_duplicates:

@@ -11,6 +11,7 @@ from tapereader.params.markets import FeatureParams
 
 CLIP = 5.0
 """Scaled inputs stop here, so that one crash cannot swamp a network."""
+SAME_SCALER = 1e-3
 MAX_VALUES = 1_000_000_000
 _BLOCK_VALUES = 4_000_000
 
@@ -20,6 +21,10 @@ class Scaler(NamedTuple):
 
     mean: np.ndarray
     scale: np.ndarray
+
+    def is_close_to(self, other: Scaler) -> bool:
+        """Give or take a vendor's rounding of prices."""
+        return bool((np.abs(np.subtract(self, other)) <= SAME_SCALER * self.scale).all())
 
 
 def window_size(channels: np.ndarray, features: FeatureParams) -> int:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from prefect import Task, flow, get_client, get_run_logger, runtime
@@ -21,7 +21,6 @@ from tapereader.flows.update import UNFINISHED, Host, report_kill, update
 from tapereader.params.schedule import ScheduleParams
 from tapereader.pipeline import paths
 
-T = TypeVar("T")
 MAX_ROWS = 2000
 """Of an artifact. The server refuses large ones, and the files have every row."""
 
@@ -35,7 +34,7 @@ class PrefectHost(Host):
     def say(self, line: str) -> None:
         get_run_logger().info("%s", line)
 
-    def step(self, name: str, work: Callable[[], T], schedule: ScheduleParams) -> T:
+    def step[T](self, name: str, work: Callable[[], T], schedule: ScheduleParams) -> T:
         return Task(
             work,
             name=name,

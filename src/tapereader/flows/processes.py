@@ -34,7 +34,7 @@ class Stopped(Exception):
 @contextmanager
 def started(
     program: str, *arguments: str, settings: Mapping[str, str] = {}, **options: Any
-) -> Iterator["subprocess.Popen[str]"]:
+) -> Iterator[subprocess.Popen[str]]:
     """Run a module as `python -m` does, or call `module:function`, in a new process.
 
     Leaving the block ends it, and all that it started.
@@ -94,7 +94,7 @@ def _error_in(lines: list[str], status: int) -> str:
     return "\n".join(lines[first:]).removeprefix("Error: ").removeprefix("ERROR: ")
 
 
-def _kill(child: "subprocess.Popen[str]") -> None:
+def _kill(child: subprocess.Popen[str]) -> None:
     if child.poll() is None:
         child.send_signal(signal.SIGSTOP)  # So that it starts nothing more meanwhile.
         _kill_descendants(child.pid)

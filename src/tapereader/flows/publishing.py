@@ -48,7 +48,7 @@ def read_metrics() -> dict[str, Any]:
     """`metrics.json`, by dotted path as `dvc metrics diff` names its rows."""
     try:
         return _flat(read_json(paths.REPORTS / "metrics.json"))
-    except (FileNotFoundError, ValueError):  # It is in git, so a merge can leave it unreadable.
+    except FileNotFoundError, ValueError:  # It is in git, so a merge can leave it unreadable.
         return {}
 
 

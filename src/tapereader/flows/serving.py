@@ -132,7 +132,7 @@ def _free_port(wanted: int | None) -> int:
 
 
 @contextmanager
-def _server(address: str, settings: Settings) -> Iterator["subprocess.Popen[str]"]:
+def _server(address: str, settings: Settings) -> Iterator[subprocess.Popen[str]]:
     command = "server", "start", "--host", LOOPBACK, "--port", address.rpartition(":")[2]
     with (
         SERVER_LOG.open("w") as log,
@@ -147,7 +147,7 @@ def _server(address: str, settings: Settings) -> Iterator["subprocess.Popen[str]
 
 
 @contextmanager
-def _running(program: str, *arguments: str, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+def _running(program: str, *arguments: str, **options: Any) -> Iterator[subprocess.Popen[str]]:
     """In a session of its own, so that Ctrl-C stops the runs before the server they report to."""
     with processes.started(program, *arguments, start_new_session=True, **options) as child:
         try:

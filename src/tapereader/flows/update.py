@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from tapereader.flows import incoming, pipeline, publishing
 from tapereader.flows.locks import study_lock
@@ -13,7 +13,6 @@ from tapereader.pipeline import experiments, paths, pipeline_format
 from tapereader.records import keeping
 from tapereader.storage import write_text
 
-T = TypeVar("T")
 UNFINISHED = STATE / "unfinished"
 """Names the run in progress. If it is there when a run starts, the one before was killed."""
 
@@ -26,7 +25,7 @@ class Host:
     def say(self, line: str) -> None:
         print(line, flush=True)
 
-    def step(self, name: str, work: Callable[[], T], schedule: ScheduleParams) -> T:
+    def step[T](self, name: str, work: Callable[[], T], schedule: ScheduleParams) -> T:
         return work()
 
     def report_success(self, diff: list[dict[str, Any]]) -> None:

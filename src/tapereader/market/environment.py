@@ -26,18 +26,22 @@ class MarketEnv(gym.Env):
     `start`, or at the first bar that has a full window if that is later.
     """
 
+    actions = "weights"
+
     def __init__(
         self,
-        prices: Prices,
+        prices: Prices | Market,
         window: int | None = None,
         features: dict[str, Any] | None = None,
         render_mode: None = None,
         **settings: Any,
     ) -> None:
-        shown = FeatureParams.parse(
-            (features or {}) | ({} if window is None else {"window": window})
-        )
-        self.market = market = open_with_folds(prices, settings, shown)
+        if isinstance(prices, Market):
+            market = prices
+        else:
+            given = (features or {}) | ({} if window is None else {"window": window})
+            market = open_with_folds(prices, settings, FeatureParams.parse(given))
+        self.market, shown = market, market.features
         self.symbols = market.panel.symbols
         refuse_idle(market.rules, len(self.symbols))
         self._first, self._last = max(market.test.start, shown.window), len(market.panel) - 1

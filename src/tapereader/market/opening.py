@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike, fspath
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from tapereader.prices.api import inspect_prices, to_bars
 from tapereader.prices.findings import Findings
 from tapereader.prices.panel import Panel
 
-Prices: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
+type Prices = str | PathLike[str] | pd.DataFrame | pd.Series
 
 
 class _Period(Settings):

@@ -33,7 +33,7 @@ def _staggered_bars(panel: Panel, has_open: np.ndarray) -> str | None:
         return None
     times = panel.instants.to_numpy()
     lengths = (bar_length(np.diff(times[own])) for own in panel.quoted.T)
-    length = min((each for each in lengths if each is not None), default=np.timedelta64(0))
+    length = min((each for each in lengths if each is not None), default=np.timedelta64(0, "s"))
     if length == DAY:
         return None
     # Where bars interleave, one of each two steps is at most half a bar.

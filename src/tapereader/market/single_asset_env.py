@@ -48,7 +48,7 @@ class SingleAssetEnv(MarketEnv):
             )
         self._observations = self._observations[:, 0]
         self.observation_space = self._observation_box()
-        self._takes_weights = actions == "weights"
+        self.actions, self._takes_weights = actions, actions == "weights"
         self.action_space = (
             gym.spaces.Box(-1, 1, (1,), np.float32)
             if self._takes_weights
@@ -63,7 +63,7 @@ class SingleAssetEnv(MarketEnv):
         }
         # Plain floats: on single numbers, NumPy would take ten times as long.
         columns = (v[:, 0].tolist() if np.ndim(v) else repeat(v) for v in self.market.tape)
-        self._tape = list(map(Tape, *columns))
+        self._tape = list(map(Tape, *columns, strict=False))
         self._closes = self.market.panel.marks[:, 0].tolist() if reward == "one_share" else None
         self._held = self._position = 0.0
         self._waiting: float | None = None
@@ -83,8 +83,11 @@ class SingleAssetEnv(MarketEnv):
         else:
             try:
                 order = target = self._targets[before][index(action)]
-            except (KeyError, TypeError):
-                raise TapereaderError(f"The actions are 0, 1 and 2, not {action!r}.") from None
+            except KeyError, TypeError:
+                raise TapereaderError(
+                    f"The actions are 0, 1 and 2, not {action!r}. For weights, such as the average "
+                    'of an agent\'s seeds, make the environment with actions="weights".'
+                ) from None
             # Keeping a position takes an order only to replace one that waits.
             if order == before and self._waiting is None:
                 order, target = nan, None

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -28,7 +28,7 @@ NETWORKS = {
     "gru": "tapereader.agents.networks.gru:GRU",
 }
 
-SearchSpace: TypeAlias = dict[str, Sequence[Any]]
+type SearchSpace = dict[str, Sequence[Any]]
 
 
 def load_algorithm(name: str) -> Any:
@@ -107,6 +107,11 @@ class AgentParams(StrategyParams):
     @property
     def needs_prices(self) -> bool:
         return True
+
+    @property
+    def environment_actions(self) -> str:
+        """The `actions` of an environment in which its seeds' average can be played."""
+        return "weights"
 
     def idle(self) -> Iterator[tuple[str, str]]:
         """Each key that would change nothing, given the others, and the reason."""

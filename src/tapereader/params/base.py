@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -18,8 +18,6 @@ from pydantic import (
 
 from tapereader.errors import TapereaderError, nearest, suggest
 from tapereader.plugins.references import as_reference
-
-T = TypeVar("T", bound="Settings")
 
 
 class Settings(BaseModel):
@@ -57,7 +55,7 @@ class Settings(BaseModel):
         return f"Did you mean '{near}'? {elsewhere}" if near else elsewhere
 
     @classmethod
-    def variants(cls) -> Sequence[type["Settings"]]:
+    def variants(cls) -> Sequence[type[Settings]]:
         """The subclasses in which to look for a key that was put in the wrong place."""
         return cls.__subclasses__()
 
@@ -67,7 +65,7 @@ class Settings(BaseModel):
         with explained():
             return cls.model_validate(given)
 
-    def part(self, kind: type[T]) -> T:
+    def part[T: Settings](self, kind: type[T]) -> T:
         """Only the settings that the base class `kind` declares."""
         given = self.model_fields_set & kind.model_fields.keys()
         values = {key: getattr(self, key) for key in kind.model_fields}

@@ -19,7 +19,6 @@ from tapereader.params.sources import SourceParams, sources_by_key
 from tapereader.storage import write_text
 
 
-
 def refuse_idle(settings: Settings, assets: int | None = None) -> None:
     """Call it with a market's settings, or only its `Rules`, once its prices have been read."""
     if faults := refusals(settings, assets):

@@ -11,7 +11,7 @@ from tapereader.errors import suggest
 def _zone(name: str) -> str:
     try:
         ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         known = available_timezones()
         raise ValueError(f"'{name}' is not a time zone. {suggest(name, known)}") from None
     return name

@@ -38,9 +38,9 @@ FILE_KEYS = ("path", "encoding", "date_format", "decimal", "columns", "returns")
 class Source:
     """What a source says of itself. Params load it, so its file must be quick to import."""
 
-    files: Callable[["SourceParams", Path, bool], list[Path]] | None = None
+    files: Callable[[SourceParams, Path, bool], list[Path]] | None = None
     """Its files on disk, given the store. It downloads those missing, or all on a refresh."""
-    quotes: Callable[["SourceParams", Sequence[str]], "pd.DataFrame"] | None = None
+    quotes: Callable[[SourceParams, Sequence[str]], pd.DataFrame] | None = None
     """Its rows with these extra columns, if it has no `files`."""
     reads: tuple[str, ...] = ()
     """The keys that it reads, of those that only some sources do. The others are refused."""

@@ -37,7 +37,7 @@ class Params(Settings):
     @classmethod
     def of(
         cls, markets: dict[str, MarketParams], entries: dict[str, dict[str, StrategyParams]]
-    ) -> "Params":
+    ) -> Params:
         """From checked settings, with each market's strategies by name. Any text may be a name."""
         pairs = [(market, name) for market, own in entries.items() for name in own]
         runs = {f"{m}-{name}": RunParams.model_construct(market=m, agent=name) for m, name in pairs}

@@ -72,5 +72,5 @@ def _key(params: bytes) -> str:
         document = YAML(typ="safe", pure=True).load(params)
         settings = [document[table] for table in ("markets", "agents", "runs")]
         return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-    except (YAMLError, KeyError, TypeError):
+    except YAMLError, KeyError, TypeError:
         return ""

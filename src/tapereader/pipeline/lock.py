@@ -17,7 +17,7 @@ LOCK = Path("dvc.lock")
 def locked_stages() -> dict[str, Any]:
     try:
         return YAML(typ="safe", pure=True).load(LOCK)["stages"]
-    except (FileNotFoundError, YAMLError, TypeError, KeyError):
+    except FileNotFoundError, YAMLError, TypeError, KeyError:
         raise TapereaderError(f"{LOCK} records no results. Run `dvc repro`.") from None
 
 

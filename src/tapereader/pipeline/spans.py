@@ -50,11 +50,11 @@ def accepted(source: Fingerprint) -> Accepted:
     """By the source's settings: a new name changes nothing, and a new `start` asks for less."""
     try:
         return Accepted(*read_json(paths.spans(source["settings"])))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return Accepted({}, {})
 
 
-def refuse_shorter(bars: "pd.DataFrame", before: Accepted) -> None:
+def refuse_shorter(bars: pd.DataFrame, before: Accepted) -> None:
     import pandas as pd
 
     from tapereader.prices.findings import moment
@@ -70,6 +70,6 @@ def refuse_shorter(bars: "pd.DataFrame", before: Accepted) -> None:
             )
 
 
-def _spans(bars: "pd.DataFrame") -> dict[str, list["pd.Timestamp"]]:
+def _spans(bars: pd.DataFrame) -> dict[str, list[pd.Timestamp]]:
     ends = bars.groupby("symbol", observed=True)["timestamp"].agg(["min", "max"])
     return {symbol: own for symbol, *own in ends.itertuples()}

@@ -22,7 +22,7 @@ class Reference(NamedTuple):
     name: str
 
     @classmethod
-    def parse(cls, text: str) -> "Reference":
+    def parse(cls, text: str) -> Reference:
         if not (found := _PATTERN.fullmatch(text)):
             raise TapereaderError(f"'{text}' names no code. Write {FORMS}.")
         file = typed_path(found["file"]) if found["file"] else None

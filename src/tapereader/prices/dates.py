@@ -81,7 +81,7 @@ def _by_pattern(column: pd.Series, pattern: str) -> tuple[np.ndarray, pd.Categor
         try:
             # Left to itself, %Z knows only UTC and this machine's zone.
             stamp = dt.datetime.strptime(cell, pattern.replace("%Z", zone or "%Z"))
-        except (ValueError, re.error):
+        except ValueError, re.error:
             return NAT, ""
         return np.datetime64(stamp.replace(tzinfo=None), "us"), stamp.strftime("%z")[:5] or zone
 

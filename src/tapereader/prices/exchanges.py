@@ -84,7 +84,7 @@ def matching_exchange(days: pd.DatetimeIndex) -> str | None:
 
 
 @cache
-def _sample(exchange: str) -> "ExchangeCalendar":
+def _sample(exchange: str) -> ExchangeCalendar:
     import exchange_calendars  # A tenth of a second that most markets never need.
 
     return exchange_calendars.get_calendar(exchange, start="2024-01-01", end="2024-02-01")

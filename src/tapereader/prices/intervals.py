@@ -62,8 +62,8 @@ def bar_length(gaps: np.ndarray) -> np.timedelta64 | None:
 def within_a_day(instants: np.ndarray, wall: np.ndarray) -> np.ndarray:
     """Which steps are intraday ones. Daily stamps come closer than a day before an early close."""
     step = np.diff(instants)
-    same_date = np.diff(wall.astype("datetime64[D]")) == np.timedelta64(0)
-    return (step > np.timedelta64(0)) & (step <= HALF_DAY) & same_date
+    same_date = np.diff(wall.astype("datetime64[D]")) == np.timedelta64(0, "s")
+    return (step > np.timedelta64(0, "s")) & (step <= HALF_DAY) & same_date
 
 
 def is_intraday(instants: pd.DatetimeIndex) -> bool:
@@ -122,7 +122,7 @@ def _middle_of_night(instants: pd.DatetimeIndex) -> pd.Timedelta | None:
     minute = instants.to_numpy().astype("datetime64[m]").astype(int) % MINUTES_A_DAY
     used = np.flatnonzero(np.bincount(minute))
     pauses = np.diff(used, append=used[0] + MINUTES_A_DAY)
-    if pauses.max() < max(SHORTEST_NIGHT_MINUTES, 2 * pauses.min()) and len(used) > 1:
+    if pauses.max() < max(SHORTEST_NIGHT_MINUTES, 2 * int(pauses.min())) and len(used) > 1:
         return None
     middle = (used[pauses.argmax()] + pauses.max() / 2) % MINUTES_A_DAY
     return pd.Timedelta(minutes=middle or MINUTES_A_DAY)

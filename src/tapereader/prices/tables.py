@@ -122,7 +122,7 @@ def _as_utf8(name: str, data: bytes, encoding: str | None) -> bytes:
             data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
     except UnicodeError:
         raise not_text from None
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise TapereaderError(f"'{encoding}' is not a text encoding. {mend}") from None
     if b"\0" in data:
         raise not_text

@@ -65,6 +65,6 @@ def ignore(paths: Iterable[Path]) -> None:
         append_lines(Path(text("rev-parse", "--git-path", "info/exclude")), patterns)
 
 
-def _attempt(*arguments: str | Path, **settings: str) -> "subprocess.CompletedProcess[bytes]":
+def _attempt(*arguments: str | Path, **settings: str) -> subprocess.CompletedProcess[bytes]:
     environment = os.environ | {"GIT_LITERAL_PATHSPECS": "1"} | settings
     return subprocess.run(["git", *arguments], env=environment, capture_output=True)

@@ -84,7 +84,7 @@ def _same_basis(bars: Bars, other: Bars) -> bool:
     shared = bars.keys() & other.keys()
     try:
         ratios = [float(bars[time]["close"]) / float(other[time]["close"]) for time in shared]
-    except (ValueError, KeyError, ZeroDivisionError):
+    except ValueError, KeyError, ZeroDivisionError:
         return False
     return abs(median(ratios or [1]) - 1) < SMALLEST_SPLIT
 
@@ -93,7 +93,7 @@ def _bars(content: bytes) -> Bars:
     """Empty for anything but a whole file of the store."""
     try:
         rows = list(csv.DictReader(StringIO(content.decode("utf-8-sig"))))
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         return {}
     for row in rows:
         is_ragged = None in row or None in row.values()
@@ -107,7 +107,7 @@ def _last_bar(content: bytes) -> str:
 
     try:
         return str(pd.read_parquet(BytesIO(content), columns=[]).index.max())
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return ""
 
 

@@ -52,7 +52,7 @@ def _note(folder: Path) -> Path:
 def _noted(folder: Path) -> dict[str, str]:
     try:
         return read_json(_note(folder))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
 
 

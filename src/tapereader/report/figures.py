@@ -100,7 +100,7 @@ def _wealth_panel(axes: Axes, market: Scored[Trading]) -> None:
     else:
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _short_money(value)))
-    ends = axes.set_xticks([0, bars[-1]], [scores.times[0][:10], scores.times[-1][:10]])
+    ends = axes.set_xticks([0, len(bars) - 1], [scores.times[0][:10], scores.times[-1][:10]])
     for tick, side in zip(ends, ("left", "right"), strict=True):
         tick.label1.set(horizontalalignment=side)
     axes.set(title=market.title, xlim=(0, bars[-1]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from tapereader.evaluation.results import CartPole, Finding, Results, Trading
 from tapereader.params.markets import MarketParams
@@ -10,11 +10,9 @@ from tapereader.params.study import Params
 from tapereader.report.palette import Look, choose_looks
 from tapereader.signals.records import MarketSignals
 
-Scores = TypeVar("Scores", bound=Trading | CartPole, covariant=True)
-
 
 @dataclass(frozen=True)
-class Scored(Generic[Scores]):
+class Scored[Scores: Trading | CartPole]:
     """One market."""
 
     name: str

@@ -30,7 +30,7 @@ class Entrant(NamedTuple):
     unchecked: bool = False
     """Nothing shows that its decisions were made without later prices."""
 
-    def enter(self, market: Market) -> "Entrant":
+    def enter(self, market: Market) -> Entrant:
         """Decisions that are already made stand for their strategy."""
         return self
 

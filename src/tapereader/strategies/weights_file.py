@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -36,7 +35,7 @@ _TIME_FIELDS = ("timestamp", "time")
 _UNNAMED = re.compile(r"|index|Unnamed: \d+")
 _LAYOUT = "Give a column of timestamps, then a column for each symbol."
 
-WeightsSource: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
+type WeightsSource = str | PathLike[str] | pd.DataFrame | pd.Series
 
 
 def write_decisions(

@@ -11,7 +11,7 @@ def searches_on(folder: Path) -> dict[str, Search]:
     """By agent. One that was tuned and then dropped was still tried, so every file counts."""
     try:
         return _searches_on(folder)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise TapereaderError(
             f"A file in {folder} is not a whole record of trials. Restore it from a backup."
         ) from None

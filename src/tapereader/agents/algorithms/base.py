@@ -1,7 +1,7 @@
 """An algorithm: its settings, its policy and a step of learning. See docs/algorithms.md."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
@@ -26,11 +26,7 @@ class State(Protocol):
         """Its parameters are those that are validated and saved."""
 
 
-S = TypeVar("S", bound=State)
-W = TypeVar("W", bound=World)
-
-
-class Algorithm(ABC, Generic[S, W]):
+class Algorithm[S: State, W: World](ABC):
     Settings: ClassVar[type[AgentParams]]
     Policy: ClassVar[type[policies.Policy]]
 
@@ -40,7 +36,7 @@ class Algorithm(ABC, Generic[S, W]):
         self.optimiser = Adam(self.policy.parameters(assets=1))
 
     @abstractmethod
-    def task(self, prices: "TrainingSet", fold: "Fold") -> Task:
+    def task(self, prices: TrainingSet, fold: Fold) -> Task:
         """The world to learn in, and the validation of checkpoints."""
 
     @abstractmethod
@@ -59,7 +55,7 @@ class Algorithm(ABC, Generic[S, W]):
         """About how many numbers one seed holds in training, besides the policy's train state."""
         return 0
 
-    def unsuited_to(self, prices: "TrainingSet") -> str | None:
+    def unsuited_to(self, prices: TrainingSet) -> str | None:
         """Why it cannot learn from these prices, in words that follow its name."""
         return None
 
@@ -69,7 +65,7 @@ class Algorithm(ABC, Generic[S, W]):
         return False
 
     def test_scores(
-        self, parameters: Parameters, prices: "TrainingSet", fold: "Fold", bars: range
+        self, parameters: Parameters, prices: TrainingSet, fold: Fold, bars: range
     ) -> Array:
         """The policy's scores for one fold's test bars."""
         return self.policy.scores(parameters, prices.windows(fold.scaler, bars))

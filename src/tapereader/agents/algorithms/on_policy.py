@@ -157,6 +157,6 @@ class OnPolicy(PortfolioAlgorithm[OnPolicyState]):
         per_row = self.policy.network.activations + 10 * settings.trajectories_per_lane
         return settings.lanes * settings.horizon * assets * per_row
 
-    def unsuited_to(self, prices: "TrainingSet") -> str | None:
+    def unsuited_to(self, prices: TrainingSet) -> str | None:
         bars = len(prices.rewarded(prices.folds[0].train))
         return f"needs a `horizon` under its {bars} bars" if self.settings.horizon >= bars else None

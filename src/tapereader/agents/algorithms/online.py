@@ -22,7 +22,7 @@ RATE_SHARE = 0.1
 
 
 def scores_learning_online(
-    algorithm: "QLearning", parameters: Parameters, prices: "TrainingSet", fold: "Fold", bars: range
+    algorithm: QLearning, parameters: Parameters, prices: TrainingSet, fold: Fold, bars: range
 ) -> Array:
     """(seeds, 3, bars) values of the positions, each after more steps on the latest bars."""
     settings, task = algorithm.settings, algorithm.task(prices, fold)

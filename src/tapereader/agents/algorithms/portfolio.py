@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from tapereader.agents.algorithms.base import Algorithm, S
+from tapereader.agents.algorithms.base import Algorithm, State
 from tapereader.agents.backend import Array
 from tapereader.agents.policies.allocation import Allocation
 from tapereader.agents.runtime import TF, tf
@@ -38,13 +38,13 @@ class PortfolioParams(AgentParams):
         return super().search_space() | {"width": (8, 16, 32, 64)}
 
 
-class PortfolioAlgorithm(Algorithm[S, PortfolioWorld]):
+class PortfolioAlgorithm[S: State](Algorithm[S, PortfolioWorld]):
     Settings = PortfolioParams
     Policy = Allocation
     settings: PortfolioParams
     policy: Allocation
 
-    def task(self, prices: "TrainingSet", fold: "Fold") -> PortfolioTask:
+    def task(self, prices: TrainingSet, fold: Fold) -> PortfolioTask:
         return PortfolioTask(self.policy, prices, fold)
 
     def entropy_bonus(self, logits: Array) -> Array:

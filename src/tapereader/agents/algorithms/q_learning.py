@@ -64,7 +64,7 @@ class QLearning(Algorithm[QState, DiscreteWorld]):
         """Of (seeds, actions, rows) errors, which are 0 for an action that is not replayed."""
         return huber(td_errors)
 
-    def task(self, prices: "TrainingSet", fold: "Fold") -> SingleAssetTask:
+    def task(self, prices: TrainingSet, fold: Fold) -> SingleAssetTask:
         return SingleAssetTask(self.policy, prices, fold)
 
     def start(self, rng: np.random.Generator, world: DiscreteWorld) -> QState:
@@ -135,7 +135,7 @@ class QLearning(Algorithm[QState, DiscreteWorld]):
         return self.settings.online_steps > 0
 
     def test_scores(
-        self, parameters: Parameters, prices: "TrainingSet", fold: "Fold", bars: range
+        self, parameters: Parameters, prices: TrainingSet, fold: Fold, bars: range
     ) -> Array:
         if self.learns_while_trading:
             return scores_learning_online(self, parameters, prices, fold, bars)

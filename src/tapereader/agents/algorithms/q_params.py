@@ -86,6 +86,10 @@ class QParams(AgentParams):
     def needs_prices(self) -> bool:
         return self.preset == "trading"
 
+    @property
+    def environment_actions(self) -> str:
+        return self.actions if self.seeds == 1 else "weights"
+
     def idle(self) -> Iterator[tuple[str, str]]:
         yield from super().idle()
         for key, way in {"epsilon": "epsilon_greedy", "temperature": "boltzmann"}.items():

@@ -32,7 +32,7 @@ class Trained(NamedTuple):
 
 
 def train_seeds(
-    algorithm: "Algorithm",
+    algorithm: Algorithm,
     task: Task,
     on_progress: Callable[[float], object],
     fold: int = 0,
@@ -70,7 +70,7 @@ def refuse_divergence(settings: AgentParams, step: int, arrays: list[Array]) -> 
 
 
 def _train_group(
-    algorithm: "Algorithm",
+    algorithm: Algorithm,
     task: Task,
     world: World,
     fold: int,

@@ -1,7 +1,7 @@
 """Random numbers. Each seed's come from its own NumPy generator, so reruns give the same bytes."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from tapereader.agents.backend import Array
 from tapereader.agents.runtime import tf
@@ -14,7 +14,7 @@ class Draw(NamedTuple):
     gaussian: bool = False
 
 
-Drawn: TypeAlias = dict[str, Array]
+type Drawn = dict[str, Array]
 """One step's numbers, under the names of their `Draw`s, with the seeds on axis 0."""
 
 

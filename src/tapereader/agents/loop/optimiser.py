@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from tapereader.agents.networks.parameters import Declared
 from tapereader.agents.runtime import tf
 from tapereader.errors import TapereaderError
 
-T = TypeVar("T")
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 
 
@@ -38,7 +37,7 @@ class Adam:
 
     declared: Declared
 
-    def gradient_step(
+    def gradient_step[T](
         self, state: TrainState, loss: Callable[[Parameters], tuple[Array, T]], rates: Rates
     ) -> tuple[TrainState, T]:
         """`loss` gives losses with the seeds on axis 0, and anything else that its caller wants.

@@ -3,19 +3,16 @@
 import math
 import threading
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from tapereader.agents.algorithms.base import Algorithm, State
 from tapereader.agents.backend import Array, Parameters
 from tapereader.agents.loop.draws import Drawn, gaussian
 from tapereader.agents.runtime import devices, tf
 from tapereader.agents.tasks.base import World
 
-if TYPE_CHECKING:
-    from tapereader.agents.algorithms.base import Algorithm, State
-
-T = TypeVar("T")
 CHUNK_DRAWS, SHORTEST_CHUNK = 500_000, 12
 """About this many random numbers are drawn at once for each seed, but enough for at least this many
 steps, because each call of the loop has a fixed cost."""
@@ -23,22 +20,22 @@ _TRACING = threading.Lock()
 
 
 @lru_cache(maxsize=4)
-def compiled_loop(algorithm: "Algorithm") -> Any:
+def compiled_loop(algorithm: Algorithm) -> Any:
     return tf.function(partial(_run_steps, algorithm), jit_compile=True, autograph=False)
 
 
 def _run_steps(
-    algorithm: "Algorithm",
-    state: "State",
+    algorithm: Algorithm,
+    state: State,
     tally: Array,
     world: World,
     uniform: Drawn,
     first: Array,
     count: Array,
-) -> tuple["State", Array]:
+) -> tuple[State, Array]:
     draws = algorithm.draws(world)
 
-    def body(i: Array, state: "State", tally: Array) -> tuple[Array, "State", Array]:
+    def body(i: Array, state: State, tally: Array) -> tuple[Array, State, Array]:
         drawn = {name: tf.gather(values, i, axis=1) for name, values in uniform.items()}
         drawn |= {name: gaussian(drawn[name]) for name in drawn if draws[name].gaussian}
         state, rewards = algorithm.step(state, world, drawn, first + i)
@@ -51,7 +48,7 @@ class SeedGroup:
     """Seeds that train as one batch. Each has a generator of its own, and nothing is pooled."""
 
     def __init__(
-        self, algorithm: "Algorithm", world: World, seeds: range, fold: int, usual_steps: int
+        self, algorithm: Algorithm, world: World, seeds: range, fold: int, usual_steps: int
     ) -> None:
         """`usual_steps` is how many each call of `advance` will ask for."""
         self.algorithm, self.world, self.steps_done = algorithm, world, 0
@@ -94,7 +91,7 @@ class SeedGroup:
         return tf.constant(values)
 
 
-def as_tensors(arrays: T) -> T:
+def as_tensors[T](arrays: T) -> T:
     """Nested arrays on the device, in 32 bits."""
 
     def convert(values: Array | None) -> Array | None:

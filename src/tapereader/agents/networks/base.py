@@ -25,7 +25,7 @@ class Spaces(NamedTuple):
     """For an agent that chooses among a few: on prices, short, flat and long."""
 
     @classmethod
-    def of(cls, features: FeatureParams, scaler: "Scaler") -> "Spaces":
+    def of(cls, features: FeatureParams, scaler: Scaler) -> Spaces:
         return cls(features.window, len(scaler.mean) // features.window)
 
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from tapereader.agents.backend import Array, Parameters
 from tapereader.errors import TapereaderError
 
-Initialiser: TypeAlias = Callable[[np.random.Generator, tuple[int, ...]], Array]
+type Initialiser = Callable[[np.random.Generator, tuple[int, ...]], Array]
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Parameter:
     """An axis with one entry for each asset. An asset that lists after training gets zeros."""
 
 
-Declared: TypeAlias = dict[str, Parameter]
+type Declared = dict[str, Parameter]
 
 
 def lecun_normal(gain: float = 1.0) -> Initialiser:

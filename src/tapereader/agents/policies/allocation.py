@@ -32,11 +32,11 @@ class Action(NamedTuple):
 
 
 class Allocation(Policy):
-    settings: "PortfolioParams"
+    settings: PortfolioParams
     extra_outputs = 0
     """Outputs of the network besides each asset's score, which is the first."""
 
-    def __init__(self, settings: "PortfolioParams", spaces: Spaces) -> None:
+    def __init__(self, settings: PortfolioParams, spaces: Spaces) -> None:
         super().__init__(settings, spaces)
         widths = (settings.width,) * (1 + settings.blocks)
         self.network = make_network(settings, spaces, widths, 1 + self.extra_outputs)
@@ -84,7 +84,7 @@ class Allocation(Policy):
         return self.target(NP, self.settings.sharpness * logits, known)
 
     def rollout(
-        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: "Tape"
+        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
     ) -> tuple[Array, Array]:
         targets = np.empty((len(held), scores.shape[-1], held.shape[1]))
         for t, (target, step) in enumerate(self.walk(parameters, scores, held, known, tape)):
@@ -92,7 +92,7 @@ class Allocation(Policy):
         return targets, held
 
     def walk(
-        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: "Tape"
+        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
     ) -> Iterator[tuple[Array, ledger.Step]]:
         """Each bar's target, and what the ledger made of it.
 

@@ -38,10 +38,10 @@ class Known(NamedTuple):
     anchor: Array | None = None
     """A portfolio to depart from, if the policy has one."""
 
-    def at(self, bars: int | slice) -> "Known":
+    def at(self, bars: int | slice) -> Known:
         return self.map(lambda values: values[bars])
 
-    def map(self, function: Callable[[Array], Array]) -> "Known":
+    def map(self, function: Callable[[Array], Array]) -> Known:
         """Apply `function` to each field that has a row for each bar."""
         listed, anchor = (None if v is None else function(v) for v in (self.listed, self.anchor))
         return self._replace(listed=listed, anchor=anchor)
@@ -67,7 +67,7 @@ class Policy(ABC):
 
     @abstractmethod
     def rollout(
-        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: "Tape"
+        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
     ) -> tuple[Array, Array]:
         """`choose` at every bar in turn: (seeds, bars, assets) targets, and the last holdings."""
 

@@ -26,11 +26,11 @@ _HELD, _TARGET = np.broadcast_arrays(POSITIONS[:, None, None], POSITIONS[None, :
 
 
 class Positions(Policy):
-    settings: "QParams"
+    settings: QParams
     extra_outputs = 0
     """Outputs of the network besides one for each action."""
 
-    def __init__(self, settings: "QParams", spaces: Spaces) -> None:
+    def __init__(self, settings: QParams, spaces: Spaces) -> None:
         super().__init__(settings, spaces)
         outputs = spaces.actions + self.extra_outputs
         self.network = make_network(settings, spaces, settings.hidden, outputs)
@@ -64,7 +64,7 @@ class Positions(Policy):
         return _orders(present, self.greedy(scores, known)[np.arange(len(held)), present])
 
     def rollout(
-        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: "Tape"
+        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
     ) -> tuple[Array, Array]:
         reached = positions_reached(try_every_trade(tape), scores.shape[2])
         orders, last = [], []
@@ -94,7 +94,7 @@ def position_of(weights: Array) -> Array:
     return np.sign(weights[..., 0]).astype(np.int8) + FLAT
 
 
-def try_every_trade(tape: "Tape") -> ledger.Trade:
+def try_every_trade(tape: Tape) -> ledger.Trade:
     """The ledger's answer, with shape (bars or none, from, to, 1)."""
     bar = tape.map(lambda values: values[:, None, None])
     return ledger.trade(ops.NUMPY, _HELD, _TARGET, None, bar)

@@ -1,6 +1,6 @@
 """What the loop needs of a task, and what Q-learning needs of a world."""
 
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 from tapereader.agents.backend import Array, Parameters
 
@@ -9,7 +9,7 @@ EPISODE_BARS = 256
 START_DRAWS = 4
 """Uniform numbers that `DiscreteWorld.starts` and `is_over` take for each lane."""
 
-Measures: TypeAlias = dict[str, Array]
+type Measures = dict[str, Array]
 
 
 class World(Protocol):

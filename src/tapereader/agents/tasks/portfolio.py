@@ -27,10 +27,10 @@ class Bars(NamedTuple):
     """Arrays of (bars, assets). A policy gets `known`. The rest lies ahead, and pays it."""
 
     known: Known
-    tape: "Tape"
+    tape: Tape
     fill_to_fill: Array
 
-    def map(self, function: Callable[[Array], Array]) -> "Bars":
+    def map(self, function: Callable[[Array], Array]) -> Bars:
         return Bars(self.known.map(function), self.tape.map(function), function(self.fill_to_fill))
 
 
@@ -83,7 +83,7 @@ def _rows_last(values: Array, bar: Array) -> Array:
 
 
 class PortfolioTask:
-    def __init__(self, policy: Allocation, prices: "TrainingSet", fold: "Fold") -> None:
+    def __init__(self, policy: Allocation, prices: TrainingSet, fold: Fold) -> None:
         self.policy, self.validation = policy, prices.rewarded(fold.validation)
         self.reward_unit, train = prices.volatility(fold), prices.rewarded(fold.train)
         known = policy.known(prices.rules, self.reward_unit, prices.log_closes, prices.listed)

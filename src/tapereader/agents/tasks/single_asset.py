@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from tapereader.agents.backend import Array, Parameters
-from tapereader.agents.policies.positions import FLAT, Positions, positions_reached, try_every_trade
+from tapereader.agents.policies.positions import (
+    FLAT,
+    POSITIONS,
+    Positions,
+    positions_reached,
+    try_every_trade,
+)
 from tapereader.agents.runtime import tf
 from tapereader.agents.tasks.base import EPISODE_BARS, Measures, Transition
 from tapereader.market import ledger
@@ -67,7 +73,7 @@ class SingleAssetWorld(NamedTuple):
 
 
 class SingleAssetTask:
-    def __init__(self, policy: Positions, prices: "TrainingSet", fold: "Fold") -> None:
+    def __init__(self, policy: Positions, prices: TrainingSet, fold: Fold) -> None:
         self.policy, self.validation = policy, prices.rewarded(fold.validation)
         self.known = policy.known(
             prices.rules, prices.volatility(fold), prices.log_closes, prices.listed
@@ -81,10 +87,11 @@ class SingleAssetTask:
         growth = (trade.remainder * growth)[..., 0]
         self.log_growth = rewards = ledger.log_growth(NUMPY, growth)
         if policy.settings.reward == "one_share":
-            price = (
-                np.exp(np.nan_to_num(prices.channels[:, :, :1])) * prices.tape.to_fill[..., None]
-            )
-            rewards = (growth - 1) * price / price[: fold.train.stop - 1].mean()
+            price = np.exp(np.nan_to_num(prices.log_closes)) * prices.tape.to_fill
+            shares = POSITIONS[:, None, None], np.sign(trade.weights)
+            from_fill = bar._replace(to_fill=1.0)
+            money = ledger.one_share(NUMPY, price[:, None, None], *shares, from_fill)[..., 0]
+            rewards = money / price[: fold.train.stop - 1].mean()
 
         self.reached = positions_reached(trade, len(growth))
         train = prices.rewarded(fold.train)

@@ -16,7 +16,7 @@ def local_files(settings: SourceParams, store: Path, *, refresh: bool = False) -
     return files(settings, store, refresh) if files else []
 
 
-def load_quotes(settings: SourceParams, store: Path, extra: Sequence[str] = ()) -> "pd.DataFrame":
+def load_quotes(settings: SourceParams, store: Path, extra: Sequence[str] = ()) -> pd.DataFrame:
     """A market's rows as its source gives them, not yet checked."""
     from tapereader.prices.reader import read_quotes
 

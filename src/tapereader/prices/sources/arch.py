@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def quotes(settings: SourceParams, extra: Sequence[str]) -> "pd.DataFrame":
+def quotes(settings: SourceParams, extra: Sequence[str]) -> pd.DataFrame:
     import pandas as pd
     from arch.data import nasdaq, sp500
 

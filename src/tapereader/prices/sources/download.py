@@ -1,12 +1,9 @@
 """Requests that retry with back-off, and never take a partial reply for a whole one."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
 
 from tapereader.errors import TapereaderError
 from tapereader.prices import limits
-
-T = TypeVar("T")
 
 ATTEMPTS = 4
 FIRST_WAIT_SECONDS = 1.0
@@ -34,7 +31,7 @@ class NotFound(TapereaderError):
     """The vendor says that it has nothing by this name."""
 
 
-def with_retries(attempt: Callable[[], T]) -> T:
+def with_retries[T](attempt: Callable[[], T]) -> T:
     from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
     def wait(state: RetryCallState) -> float:

@@ -27,7 +27,7 @@ class Progress(BaseModel):
     def load(cls, path: Path) -> Self:
         try:
             progress = cls.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             return cls(started=time.time())
         is_fresh = 0 <= time.time() - progress.started < FRESH_SECONDS
         return progress if is_fresh else cls(started=time.time(), overdue=progress.owed)

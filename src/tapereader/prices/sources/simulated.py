@@ -17,7 +17,7 @@ MAX_DAYS = 50_000
 FIRST_MINUTE, SESSION_MINUTES = 9 * 60 + 31, 390
 
 
-def quotes(settings: SourceParams, extra: Sequence[str]) -> "pd.DataFrame":
+def quotes(settings: SourceParams, extra: Sequence[str]) -> pd.DataFrame:
     import pandas as pd
 
     from tapereader.prices.reader import frame_quotes
@@ -34,7 +34,7 @@ def quotes(settings: SourceParams, extra: Sequence[str]) -> "pd.DataFrame":
     return frame_quotes(closes, settings, extra, name="simulation").assign(adjusted=True)
 
 
-def _closes(plan: Simulation) -> "np.ndarray":
+def _closes(plan: Simulation) -> np.ndarray:
     import numpy as np
 
     noise = np.random.default_rng(plan.seed).standard_normal((plan.bars, plan.assets))
@@ -48,7 +48,7 @@ def _closes(plan: Simulation) -> "np.ndarray":
     return 100 * np.exp(levels)
 
 
-def _timestamps(settings: SourceParams) -> "np.ndarray":
+def _timestamps(settings: SourceParams) -> np.ndarray:
     import numpy as np
 
     per_day = SESSION_MINUTES if settings.interval == "minute" else 1

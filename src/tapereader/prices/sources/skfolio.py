@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def quotes(settings: SourceParams, extra: Sequence[str]) -> "pd.DataFrame":
+def quotes(settings: SourceParams, extra: Sequence[str]) -> pd.DataFrame:
     from skfolio.datasets import load_sp500_dataset
 
     from tapereader.prices.reader import frame_quotes

@@ -91,7 +91,7 @@ def _download(
 
 
 def _fetch_in_turn(
-    due: dict[str, "SymbolFiles"], progress: "Progress", interval: str, fetch: Fetch
+    due: dict[str, SymbolFiles], progress: Progress, interval: str, fetch: Fetch
 ) -> tuple[dict[str, Exception], list[str]]:
     """The symbols that failed, and those still to fetch if the vendor stopped answering."""
 
@@ -128,9 +128,7 @@ def _fetch_in_turn(
     return failures, []
 
 
-def _is_finished(
-    files: "SymbolFiles", error: Exception, settings: SourceParams, latest: str
-) -> bool:
+def _is_finished(files: SymbolFiles, error: Exception, settings: SourceParams, latest: str) -> bool:
     """Whether the vendor has dropped a symbol of which the market needs no further bars."""
     if settings.end and dt.datetime.fromisoformat(settings.end).date() < dt.date.today():
         return isinstance(error, NotFound | IncompleteReply)

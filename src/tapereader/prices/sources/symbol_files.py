@@ -67,7 +67,7 @@ class SymbolFiles:
         for path in filter(Path.is_file, (self._fetched, self._pending)):
             try:
                 versions.append(pd.read_parquet(path)[COLUMNS])
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 raise TapereaderError(
                     f"{path} is damaged. Run {forgetting(path)}, and after the next refresh "
                     "make any corrections again."

@@ -24,7 +24,7 @@ HEADINGS = {"adjClose": "adj_close", "splitFactor": "split", "divCash": "dividen
 REQUIRED = ["open", "high", "low", "close", "adj_close", "volume", "split"]
 
 
-def fetch(symbol: str, interval: str) -> "pd.DataFrame":
+def fetch(symbol: str, interval: str) -> pd.DataFrame:
     import pandas as pd
 
     if not (key := os.environ.get(KEY_VARIABLE, "").strip()) or not key.isascii():
@@ -36,7 +36,7 @@ def fetch(symbol: str, interval: str) -> "pd.DataFrame":
         table = pd.DataFrame(rows).rename(columns=HEADINGS)
         days = pd.DatetimeIndex(pd.to_datetime(table["date"].str[:10], format="%Y-%m-%d"))
         bars = table[REQUIRED].assign(dividend=table.get("dividend")).astype(float)
-    except (KeyError, ValueError, TypeError, AttributeError):
+    except KeyError, ValueError, TypeError, AttributeError:
         raise IncompleteReply("the reply held no prices, or lacked a column.") from None
     now = pd.Timestamp(time.time(), unit="s", tz="America/New_York").tz_localize(None)
     return bars.set_axis(days)[days + pd.Timedelta(PUBLISHED) <= now]
@@ -46,7 +46,7 @@ def _rows(body: bytes, key: str) -> Any:
     """Tiingo's complaints come with status 200, as JSON or as plain text."""
     try:
         reply = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         reply = body.decode(errors="replace").strip()
         if not reply[:1].isalpha():
             raise TryAgain("the reply was empty or cut short.") from None

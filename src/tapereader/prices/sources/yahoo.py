@@ -35,7 +35,7 @@ NO_BARS = ("No data found", "Data doesn't exist")
 _REQUESTS = count()
 
 
-def fetch(symbol: str, interval: str) -> "pd.DataFrame":
+def fetch(symbol: str, interval: str) -> pd.DataFrame:
     import pandas as pd
     from yfinance.exceptions import YFRateLimitError
 
@@ -51,7 +51,7 @@ def fetch(symbol: str, interval: str) -> "pd.DataFrame":
     return bars.rename(columns=lambda heading: HEADINGS.get(heading, heading.lower()))
 
 
-def _days(name: str, now: "pd.Timestamp") -> "pd.DataFrame":
+def _days(name: str, now: pd.Timestamp) -> pd.DataFrame:
     """Yahoo does not mark the bar of a session that is still open."""
     ticker, bars = _repaired(name, start=FIRST_DAY, interval="1d")
     today, days = now.tz_convert(bars.index.tz).date(), bars.index.date
@@ -68,7 +68,7 @@ def _session(name: str, ticker: Any) -> dict[str, Any]:
     return ticker.get_history_metadata().get("currentTradingPeriod", {}).get("regular", {})
 
 
-def _is_over(session: dict[str, Any], now: "pd.Timestamp", today: Any) -> bool:
+def _is_over(session: dict[str, Any], now: pd.Timestamp, today: Any) -> bool:
     import pandas as pd
 
     return bool(session) and (
@@ -80,7 +80,7 @@ def _is_over(session: dict[str, Any], now: "pd.Timestamp", today: Any) -> bool:
     )
 
 
-def _minutes(name: str, now: "pd.Timestamp") -> "pd.DataFrame":
+def _minutes(name: str, now: pd.Timestamp) -> pd.DataFrame:
     import pandas as pd
 
     last = int(now.timestamp())
@@ -99,7 +99,7 @@ def _minutes(name: str, now: "pd.Timestamp") -> "pd.DataFrame":
     return bars[(bars.index + pd.Timedelta(minutes=1) <= now) & (bars.index.second == 0)]
 
 
-def _repaired(name: str, **request: Any) -> tuple[Any, "pd.DataFrame"]:
+def _repaired(name: str, **request: Any) -> tuple[Any, pd.DataFrame]:
     """A ticker and its bars, as yfinance's repairs leave them.
 
     The repairs ask Yahoo for finer bars, which it often lacks. That must not fail the request, so
@@ -123,7 +123,7 @@ def _repaired(name: str, **request: Any) -> tuple[Any, "pd.DataFrame"]:
     raise TryAgain("Yahoo answered only some requests.")
 
 
-def _plain(name: str, **request: Any) -> tuple[Any, "pd.DataFrame"]:
+def _plain(name: str, **request: Any) -> tuple[Any, pd.DataFrame]:
     """A ticker and its bars as Yahoo sends them, or an error that gives Yahoo's reason."""
     import yfinance
     from yfinance.exceptions import YFPricesMissingError, YFTzMissingError
@@ -149,7 +149,7 @@ def _plain(name: str, **request: Any) -> tuple[Any, "pd.DataFrame"]:
         raise TryAgain("Yahoo answered with an error, and gave no reason.") from None
 
 
-def _history(ticker: Any, **request: Any) -> "pd.DataFrame":
+def _history(ticker: Any, **request: Any) -> pd.DataFrame:
     # yfinance answers a repeated request from memory, even one that failed, which would defeat a
     # retry. A timeout of its own makes each request a new one.
     timeout = TIMEOUT_SECONDS + next(_REQUESTS) / 1e6
