@@ -138,7 +138,7 @@ def test_a_users_own_files_run_to_the_report_and_an_edit_redoes_only_what_uses_i
     Path("weights.csv").write_text("timestamp,A,B\n2020-10-01,0.2,0.3\n")
 
     with warm_shell() as shell:
-        monkeypatch.setenv("SHELL", shell)
+        monkeypatch.setenv("SHELL", str(shell / "shell"))
         assert {"train@pair-own", "evaluate@other"} < redone()
         assert_python_agrees_with_the_study()
         assert moved_by("rules.py", "> 0", "< 0") == ({"evaluate@pair"}, {"mine"})

@@ -67,7 +67,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pipeline")
     with warm_shell() as shell, pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        patch.setenv("SHELL", shell)
+        patch.setenv("SHELL", str(shell / "shell"))
         patch.setenv("COLUMNS", "200")
         run("tapereader", "init", ".")
         run("git", "config", "user.name", "Test")
