@@ -13,7 +13,7 @@ from docs.papers.claims import TOPICS
 from docs.papers.judge import above, mostly
 from docs.papers.runs import Runs
 from tapereader.errors import TapereaderError
-from tapereader.evaluation.assess import assess_balancer
+from tapereader.evaluation.assess import assess_cartpole
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.evaluation.seeds import spread
 from tapereader.params.study import load_document, load_params, save_document
@@ -82,8 +82,8 @@ def made_up(sign):
     for market, settings in PARAMS.markets.items():
         agents = {run.agent: PARAMS.agents[run.agent] for run in PARAMS.runs_on(market).values()}
         if not settings.has_prices:
-            balancers = {name: balancer(agent, sign) for name, agent in agents.items()}
-            results[market] = Results(scores=CartPole(agents=balancers))
+            trained = {name: cartpole_agent(agent, sign) for name, agent in agents.items()}
+            results[market] = Results(scores=CartPole(agents=trained))
             continue
         scores = scored(max(1, len(settings.symbols)))
         traders = {name: trader(scores, market, agent, sign) for name, agent in agents.items()}
@@ -103,11 +103,11 @@ def trader(scores, market, settings, sign):
     return scores.agents["any"].model_copy(update=update)
 
 
-def balancer(settings, sign):
+def cartpole_agent(settings, sign):
     best = {"dqn": 460, "double_dqn": 383, "dueling_dqn": 500}[settings.algorithm]
     best -= 100 * (settings.exploration == "greedy")
     episodes = np.full((10, 5), best if sign > 0 else 600 - best)
-    return assess_balancer(replace(model_of(10), settings=settings), episodes)
+    return assess_cartpole(replace(model_of(10), settings=settings), episodes)
 
 
 @pytest.mark.parametrize(("sign", "verdict"), [(1, "holds"), (-1, "does not hold")])

@@ -97,11 +97,11 @@ def overestimation(runs: Runs) -> Iterator[Claim]:
 
 
 def cartpole(runs: Runs) -> Iterator[Claim]:
-    best = {q: runs.balancer(q, "epsilon_greedy").best_of_5.values for q in Q_AGENTS}
+    best = {q: runs.cartpole_agent(q, "epsilon_greedy").best_of_5.values for q in Q_AGENTS}
     yield from _table(TABLE_1, best, "best of five", "", RETURN)
 
     def mean_return(exploration: str) -> np.ndarray:
-        returns = [runs.balancer(q, exploration).mean_return.values for q in Q_AGENTS]
+        returns = [runs.cartpole_agent(q, exploration).mean_return.values for q in Q_AGENTS]
         return np.mean(list(zip(*returns, strict=False)), axis=1)
 
     for exploration in ("epsilon_greedy", "boltzmann"):

@@ -97,7 +97,9 @@ def _cartpole(runs: Runs, grid: np.ndarray) -> None:
     for axes, (q, name) in zip(grid, Q_AGENTS.items(), strict=True):
         looks = zip(EXPLORATIONS.items(), COLOURS[4:], (":", "-", "--"), strict=False)
         for (exploration, label), colour, dash in looks:
-            _history(axes, runs.balancer(q, exploration), "train_reward", 1, colour, label, dash)
+            _history(
+                axes, runs.cartpole_agent(q, exploration), "train_reward", 1, colour, label, dash
+            )
         axes.set(title=name, ylim=(0, 510))
     grid[0].set_ylabel("Return of training episodes")
 

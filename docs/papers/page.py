@@ -82,7 +82,7 @@ def _table_1(runs: Runs) -> str:
     rows = []
     for q, name in Q_AGENTS.items():
         for exploration, label in EXPLORATIONS.items():
-            agent = runs.balancer(q, exploration)
+            agent = runs.cartpole_agent(q, exploration)
             ours = [spread(one.values, RETURN) for one in (agent.best_of_5, agent.mean_return)]
             rows.append([name, label, f"{agent.settings['steps']:,}", claims.TABLE_1[q], *ours])
     header = ["Agent", "Exploration", "Steps", "Paper's best of 5", "Ours", "Our mean of 100"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tapereader.errors import TapereaderError
-from tapereader.evaluation.results import Agent, Balancer, CartPole, Results, Trading
+from tapereader.evaluation.results import Agent, CartPole, CartPoleAgent, Results, Trading
 from tapereader.params.study import Params
 from tapereader.report.wording import rate
 
@@ -31,7 +31,7 @@ class Runs:
     def trader(self, market: str, agent: str) -> Agent:
         return self._current(market, agent, self.market(market).learners)
 
-    def balancer(self, algorithm: str, exploration: str) -> Balancer:
+    def cartpole_agent(self, algorithm: str, exploration: str) -> CartPoleAgent:
         scores = self._scores("cartpole")
         agents = scores.agents if isinstance(scores, CartPole) else {}
         return self._current("cartpole", f"{algorithm}_{exploration}", agents)
@@ -47,7 +47,9 @@ class Runs:
             raise _missing(f"the market '{market}'")
         return self.results[market].scores
 
-    def _current[T: (Agent, Balancer)](self, market: str, name: str, agents: Mapping[str, T]) -> T:
+    def _current[T: (Agent, CartPoleAgent)](
+        self, market: str, name: str, agents: Mapping[str, T]
+    ) -> T:
         if name not in agents or name not in self.params.agents:
             raise _missing(f"a run of '{name}' on '{market}'")
         if agents[name].settings != self.params.agents[name].model_dump(mode="json"):

@@ -17,7 +17,7 @@ def run(params: Params, name: str) -> None:
 
     from tapereader.agents.model import Model
     from tapereader.cartpole.scoring import score
-    from tapereader.evaluation.assess import assess_balancer
+    from tapereader.evaluation.assess import assess_cartpole
     from tapereader.evaluation.results import CartPole, Results
     from tapereader.records import written
 
@@ -25,7 +25,7 @@ def run(params: Params, name: str) -> None:
     for own in params.runs_on(name).values():
         model = Model.load(paths.model(own))
         returns = score(model)
-        agents[own.agent] = assess_balancer(model, returns)
+        agents[own.agent] = assess_cartpole(model, returns)
         rows += [
             f"{own.agent},{model.settings.first_seed + seed},{episode},{total:g}"
             for (seed, episode), total in np.ndenumerate(returns)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tapereader.evaluation.assess import assess_balancer
+from tapereader.evaluation.assess import assess_cartpole
 from tapereader.evaluation.results import CartPole, Results
 from tapereader.params.study import Params
 from tapereader.pipeline import paths, scripts
@@ -39,7 +39,7 @@ def no_agents():
 
 def pole():
     episodes = np.array([[100] * 5 + [400] * 5, [200] * 5 + [500] * 5, [500] * 10])
-    return Results(scores=CartPole(agents={"steady": assess_balancer(model_of(), episodes)}))
+    return Results(scores=CartPole(agents={"steady": assess_cartpole(model_of(), episodes)}))
 
 
 @pytest.fixture(scope="session")

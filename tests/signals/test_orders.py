@@ -122,7 +122,7 @@ def test_the_commands_and_schedules_in_the_docs_work(command):
     )
     bull = market({"pg": signal(AAPL=0.5, MSFT=0.5)}, {"AAPL": 100, "MSFT": 30})
     write_text(paths.SIGNALS, Signals(markets={"bull": bull}).model_dump_json())
-    Path(".dvc").mkdir()
+    Path("dvc.yaml").touch()
     lines = re.findall(r"(?m)^tapereader signal(.*)", text)
     assert len(lines) > 3 and all("as of the close" in command(line) for line in lines)
     assert len(entry_files(paths.forward_log("bull"))) == 1

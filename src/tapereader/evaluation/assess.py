@@ -16,7 +16,7 @@ from tapereader.evaluation.deflated import deflated_sharpe
 from tapereader.evaluation.metrics import STARTING_WEALTH, rounded
 from tapereader.evaluation.results import (
     Agent,
-    Balancer,
+    CartPoleAgent,
     Disguise,
     Interval,
     Judged,
@@ -100,9 +100,9 @@ def assess_trading(
     )
 
 
-def assess_balancer(model: Model, episodes: np.ndarray) -> Balancer:
+def assess_cartpole(model: Model, episodes: np.ndarray) -> CartPoleAgent:
     """`episodes` holds CartPole returns, of shape (seeds, episodes)."""
-    return Balancer(
+    return CartPoleAgent(
         settings=model.settings.model_dump(mode="json"),
         history=shortened(model.history),
         mean_return=seeds.spread(significant(episodes.mean(axis=1))),

@@ -171,7 +171,7 @@ class Trading(Record):
         return {name: agent.traded for name, agent in self.agents.items()} | self.baselines
 
 
-class Balancer(Training):
+class CartPoleAgent(Training):
     """An agent on CartPole."""
 
     mean_return: Spread
@@ -180,10 +180,10 @@ class Balancer(Training):
 
 class CartPole(Record):
     kind: Literal["cartpole"] = "cartpole"
-    agents: dict[str, Balancer]
+    agents: dict[str, CartPoleAgent]
 
     @property
-    def learners(self) -> dict[str, Balancer]:
+    def learners(self) -> dict[str, CartPoleAgent]:
         return self.agents
 
 
