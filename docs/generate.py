@@ -58,17 +58,17 @@ def params_page():
 
 
 def with_results(readme, metrics):
-    """For each market: its passive benchmark, and the agent that ended highest."""
+    """For each market: its passive benchmark, its agents and their verdicts."""
     rows = []
-    for market, strategies in metrics.items():
-        scored = {name: own for name, own in strategies.items() if "verdict" in own}
+    for market, figures in metrics.items():
+        scored = {name: own for name, own in figures.items() if "verdict" in own}
         if not scored:
             continue
-        passive = next(name for name, own in strategies.items() if own.get("benchmark"))
+        passive = next(name for name, own in figures.items() if own.get("benchmark"))
         agents_ = ", ".join(f"`{n}` {own['final_wealth']:,.0f}" for n, own in scored.items())
         verdicts = [own["verdict"] for own in scored.values()]
         tally = ", ".join(f"{verdicts.count(one)} `{one}`" for one in dict.fromkeys(verdicts))
-        benchmark = f"`{passive}` {strategies[passive]['final_wealth']:,.0f}"
+        benchmark = f"`{passive}` {figures[passive]['final_wealth']:,.0f}"
         rows.append([f"`{market}`", benchmark, agents_, tally])
     table = _table(["Market", "Benchmark", "Agents", "Verdicts"], rows)
     return re.sub(r"(?s)(?<=<!-- results -->\n).*(?=<!-- /results -->)", f"{table}\n", readme)

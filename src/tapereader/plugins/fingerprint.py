@@ -179,7 +179,8 @@ def _reach(text: str, whole_file: bool) -> _Reach:
 @cache
 def _version(package: str) -> str:
     if package == PACKAGE.name:  # A checkout changes without changing its number.
-        sources = (file.read_bytes() for file in sorted(PACKAGE.rglob("*.py")))
+        files = (file for file in sorted(PACKAGE.rglob("*.py")) if "top_level" not in file.parts)
+        sources = map(Path.read_bytes, files)  # A wheel's copy of stages/ is no plug-in's code.
         return hashlib.sha256(b"".join(sources).replace(b"\r\n", b"\n")).hexdigest()
     names = [one.name for one in metadata.distributions(name=package)]
     names = names or metadata.packages_distributions().get(package, [])
