@@ -44,7 +44,9 @@ def run(params: Params, name: str) -> None:
     market, findings = load_market(name, settings), read_json(paths.findings(name))
     manifests.refuse_outdated(name)
     strategies = {
-        own.agent: strategy_of(params.agents[own.agent], partial(Model.load, paths.model(own)))
+        own.agent: strategy_of(
+            params.agents[own.agent], partial(Model.load, paths.model(own)), settings.timezone
+        )
         for own in params.runs_on(name).values()
     }
     scores, decisions = judge(market, settings, strategies, searches_on(paths.trials(name)))

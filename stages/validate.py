@@ -42,9 +42,9 @@ def run(params: Params) -> None:
 
         first, last = bars["timestamp"].iloc[[0, -1]].dt.date
         print(f"{name}: {len(bars):,} bars, {first} to {last}")
-        first_of_kind = {finding.kind: finding for finding in reversed(findings)}
+        first_of_kind = findings.first_of_each_kind
         if findings:
-            print(listing(reversed(first_of_kind.values())))
+            print(listing(first_of_kind))
         if len(findings) > len(first_of_kind):
             print(f"  {len(findings) - len(first_of_kind)} more in {paths.findings(name)}")
     if refusals:

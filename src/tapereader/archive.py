@@ -15,8 +15,8 @@ HEADER = "header"
 
 def write_archive(path: Path, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     members: dict[str, Any] = {HEADER: np.array(json.dumps(header)), **arrays}
-    with replacing(path) as draft:
-        np.savez(draft, allow_pickle=False, **members)
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, **members)
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -33,12 +33,12 @@ def agent():
 def test_an_agent_decides_as_it_does_in_a_comparison_and_after_loading(agent, tmp_path):
     entries = {"new": {"algorithm": "eiie", "seeds": 4, "steps": 40, "iterations": 1}, "old": agent}
     result = tapereader.compare(PRICES, entries, test=TEST, cost=COST, progress=False)
-    agent.save(tmp_path / "agent.npz")
-    decided = tapereader.load_agent(tmp_path / "agent.npz").decide(PRICES)
+    agent.save(tmp_path / "agent")
+    decided = tapereader.load_agent(tmp_path / "agent").decide(PRICES)
     assert decided.index[0] == DAYS[550]
     for other in (result.decisions["new"], result.decisions["old"], agent.decide(PRICES)):
         pd.testing.assert_frame_equal(decided, other, check_exact=True)
-    assert Model.load(tmp_path / "agent.npz").settings.seeds == 4
+    assert Model.load(tmp_path / "agent").settings.seeds == 4
 
 
 def test_other_stretches_of_prices_change_no_decision(agent):
@@ -52,6 +52,15 @@ def test_an_agent_is_never_scored_on_bars_that_it_learnt_from(agent):
         tapereader.compare(PRICES, {"old": agent}, test=DAYS[549])
     with pytest.raises(TapereaderError, match="nothing to decide"):
         agent.decide(PRICES[:550])
+
+
+def test_bars_of_another_kind_are_refused(agent):
+    with pytest.raises(TapereaderError, match="these are of 7 days"):
+        agent.decide(PRICES[::5])
+    hourly = PRICES.set_axis(pd.date_range("2020-01-01", periods=700, freq="h"))
+    naive = tapereader.train(hourly, "eiie", seeds=4, **BRIEF | {"test": "150"})
+    with pytest.raises(TapereaderError, match="without a time zone"):
+        naive.decide(hourly.tz_localize("America/New_York"))
 
 
 def test_a_portfolio_agent_plays_the_plain_environment_from_observations_alone(agent):

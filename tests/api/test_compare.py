@@ -14,6 +14,7 @@ from tests.markets import planted_closes
 DAYS = pd.bdate_range("2015-01-01", periods=900, name="date")
 PRICES = pd.DataFrame(planted_closes(900, 3, phi=0.4), DAYS, ["A", "B", "C"])
 MARKET = {"test": str(DAYS[500].date()), "fill": "close", "cost": 0.0001}
+COMING = PRICES.pct_change().shift(-2)
 
 
 def winners(prices, days=1):
@@ -53,6 +54,8 @@ def test_every_kind_of_strategy_gets_a_verdict(result):
         "oracle": "hindsight",
     }
     same = result.table.loc[["function", "frame", "file", "follow_winner"]]
+    assert list(same.pop("unchecked")) == [False, True, True, False]
+    assert "beats (unchecked)" in repr(result)
     assert len(same.drop_duplicates()) == 1
 
 
@@ -116,6 +119,10 @@ def test_a_rule_on_one_asset_may_be_a_series_and_go_short():
         ({"x": lambda p: p["close"] * np.nan}, {}, "x: .*every row is NaN"),
         ({"x": lambda p: winners(p).shift(-1)}, {}, "x: .*looks ahead"),
         ({"x": PRICES.resample("W").last() * 0}, {}, "x: The prices have no bar"),
+        ({"x": lambda p: p["close"]["A"] * 0 - 1}, {}, "x: .*long-only"),
+        ({"x": lambda p: COMING.loc[p.index].gt(0) / 3}, {}, "x: .*looks ahead.*global variable"),
+        ({"rule": lambda p, at, known=COMING: (known.loc[p.index] > at) / 3, "at": 0}, {}, "ahead"),
+        (winners, {"features": {"functions": [lambda p: COMING.loc[p.index]]}}, "looks ahead"),
         ({"x": "absent.csv"}, {}, "absent.csv"),
         ({"x": 3}, {}, "x: .*of type int"),
         ({"x": {"seeds": 3}}, {}, "x: one of the keys"),
@@ -129,6 +136,12 @@ def test_a_rule_on_one_asset_may_be_a_series_and_go_short():
 def test_a_mistake_is_named(strategies, keywords, message):
     with pytest.raises(TapereaderError, match=message):
         compare(strategies, **keywords)
+
+
+def test_an_honest_rule_may_predict_as_well_as_it_likes():
+    wave = 100 + 10 * np.sin(np.arange(900) / 30)[:, None] + PRICES / 1000
+    table = compare(lambda p: (p["close"].diff(10) > 0) / 3, wave).table
+    assert table["verdict"].iloc[0] == "beats"
 
 
 def test_backtest_gives_the_same_figures_and_verdict(result):

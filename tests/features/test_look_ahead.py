@@ -25,6 +25,10 @@ PEEKS = {
     "tomorrow's sign": lambda c: c.shift(-1) > c,
     "tomorrow's rare jump": lambda c: c.pct_change().shift(-1) > 0.02,
     "dodging tomorrow's rare fall": lambda c: ~(c.pct_change().shift(-1) < -0.02),
+    "dodging a crash": lambda c: (1 / c.diff().ewm(span=20).std()).mask(c.shift(-1) < 0.8 * c, 0),
+    "dodging tomorrow's worst, if far behind": lambda c: c.mask(
+        (c.shift(-2) / c).sub((c.shift(-2) / c).mean(axis=1), axis=0) < -0.2, 0
+    ),
     "whole-sample scale": lambda c: (c - c.mean()) / c.std(),
     "below the whole sample's median": lambda c: c < c.median(),
     "whole-sample range": lambda c: c / (c.max() - c.min()) + 1 / len(c),
@@ -51,6 +55,8 @@ HONEST = {
     "dropped warm-up": lambda c: c.pct_change(30).dropna(),
     "a matrix product": lambda c: np.log(c.to_numpy()) @ np.ones((3, 3)),
     "seeded noise": lambda c: np.random.default_rng(0).random(c.shape),
+    "flat while short of history": lambda c: c * 0 if len(c) < 252 else c.pct_change(251),
+    "next month's label": lambda c: c.resample("ME").last().shift(1, freq="ME"),
     "needs history": lambda c: (c / c.iloc[100]).iloc[100:],
 }
 
@@ -108,6 +114,12 @@ def test_what_cannot_be_checked_is_refused_for_its_own_reason():
         check(lambda c: rng.random(c.shape))
     with pytest.raises(TapereaderError, match=r"(?s)IndexError.*in the check for looking ahead"):
         check(lambda c: c / c.iloc[599])
+
+
+def test_a_fit_that_is_kept_between_calls_has_seen_no_test_bar():
+    kept = {}
+    answer = check(lambda c: c * 0 + kept.setdefault("bars", len(c)))
+    assert (answer == FIRST + 1).all(axis=None)
 
 
 def test_a_function_cannot_change_the_prices():

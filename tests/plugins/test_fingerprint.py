@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from tapereader.params.strategies import RuleParams
 from tapereader.plugins.fingerprint import fingerprint, source_files
 
 FILES = {
@@ -21,6 +22,16 @@ TABLE = {"a": 1}
 def helper(x):
     return x + 1
 
+def weekly(function):
+    def thinned(prices):
+        kept = {}
+        kept["all"] = function(prices)
+        return kept
+    return thinned
+
+quick = maths.twice(weekly(len))
+
+@weekly
 def rule(prices):  # A comment.
     return helper(LOOKBACK) + span() + len(SECTORS)
 
@@ -97,15 +108,26 @@ def test_an_edit_changes_just_the_objects_that_reach_it(write, home, file, old, 
         "try:\n    import sizes\nexcept ImportError:\n    pass\ndef rule(p): return sizes.X",
         "X = 1\ndef rule(p): return [(lambda: X)() for _ in p]",
         "X = 1\ndef rule(p, X=X): return X",
+        "T = {}\ndef fill(t): t['a'] = 1\n_ = fill(T)\ndef rule(p): return T",
+        "T = {}\ndef a(): T['a'] = 1\ndef b(): return a()\n_ = b()\ndef rule(p): return T",
+        "from sizes import put, T\n_ = put(1)\ndef rule(p): return T",
+        "from pathlib import Path\nR = Path('in')\ndef rule(p): return open(R / 'ref' / 's.csv')",
     ],
 )
 def test_no_way_of_reaching_a_value_is_missed(write, source):
     prints = []
     for value in "12":
         write("rules.py", source.replace("1", value))
-        write("sizes.py", f"X = {value}")
+        write("sizes.py", f"X = {value}\nT = []\ndef put(v): T.append(v)")
+        write("in/ref/s.csv", value)
         prints.append(fingerprint("rules.py:rule"))
     assert prints[0] != prints[1]
+
+
+def test_a_rules_arguments_name_its_files_at_any_depth(write):
+    write("in/a.txt", "")
+    settings = RuleParams.parse({"rule": "rules.py:rule", "by": {"files": ["in/a.txt", "x" * 999]}})
+    assert settings.files == [Path("in/a.txt")]
 
 
 def test_a_copy_of_the_folder_has_the_same_fingerprint(write, monkeypatch, tmp_path):

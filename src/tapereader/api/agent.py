@@ -1,9 +1,9 @@
 """A trained agent as Python callers use it, and `tapereader.load_agent`."""
 
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from os import PathLike
-from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import gymnasium
 import numpy as np
@@ -20,12 +20,14 @@ from tapereader.features.folds import Fold
 from tapereader.market.environment import MarketEnv
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices
-from tapereader.params.markets import MarketParams, Rules
+from tapereader.params.markets import MarketParams, Rules, SplitParams
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
+from tapereader.storage import typed_path
 from tapereader.strategies.kinds import Trained
 from tapereader.strategies.strategy import Entrant
 
+SAME_LENGTH = 1.5
 _REMEMBERED = {
     "symbols",
     "start",
@@ -38,6 +40,30 @@ _REMEMBERED = {
 """The keys of a market that still hold for new prices. `splits`, for one, may not."""
 
 
+class Bars(NamedTuple):
+    """The kind of bars that an agent learnt from."""
+
+    seconds: float
+    zoned: bool
+
+    @classmethod
+    def of(cls, panel: Panel) -> Self:
+        return cls(panel.instants.diff().median().total_seconds(), panel.utc is not None)
+
+    def refuse_other(self, panel: Panel) -> None:
+        other = self.of(panel)
+        if max(self.seconds / other.seconds, other.seconds / self.seconds) > SAME_LENGTH:
+            ours, theirs = (timedelta(seconds=one.seconds) for one in (self, other))
+            raise TapereaderError(
+                f"The agent learnt from bars of {ours}, and these are of {theirs}."
+            )
+        if self.zoned != other.zoned:
+            raise TapereaderError(
+                f"The agent learnt from times {'with' if self.zoned else 'without'} a time zone, "
+                "so it cannot tell which of these bars it has seen. Give them the same way."
+            )
+
+
 @dataclass(repr=False, eq=False)
 class Agent:
     """A trained model, with the rules of the market that it learnt to trade."""
@@ -46,6 +72,7 @@ class Agent:
     keywords: dict[str, Any]
     test_starts: tuple[pd.Timestamp, ...]
     """For each fold, the first bar that its model did not learn from."""
+    bars: Bars
     _observing: ObservingPlayer | None = field(default=None, init=False)
     _informed: InformedPlayer | None = field(default=None, init=False)
 
@@ -53,7 +80,7 @@ class Agent:
     def of(cls, model: Model, market: Market, settings: MarketParams) -> Self:
         keywords = settings.model_dump(mode="json", include=_REMEMBERED, exclude_unset=True)
         starts = market.panel.instants[[fold.test_start for fold in market.folds]]
-        return cls(model, keywords, tuple(starts))
+        return cls(model, keywords, tuple(starts), Bars.of(market.panel[: market.test.start]))
 
     def decide(self, prices: Prices, **keywords: Any) -> pd.DataFrame:
         """Target weights at each close, from the start of its test period to the last bar.
@@ -79,6 +106,8 @@ class Agent:
         With `env`, the decisions are exactly those of `decide`. Without it, the agent cannot know
         of halts or listings, or check how the observation was scaled.
         """
+        if isinstance(observation, tuple):
+            raise TapereaderError("Give the observation alone: observation, info = env.reset().")
         rows = np.atleast_2d(observation)
         own = None if env is None else cast(MarketEnv, env.unwrapped)
         assets = len(own.symbols if own else self.model.symbols)
@@ -98,10 +127,10 @@ class Agent:
 
     def save(self, path: str | PathLike[str]) -> None:
         """One file, with no pickle. `tapereader.load_agent` opens it."""
-        self.model.save(path := Path(path))
+        self.model.save(path := typed_path(str(path)))
         header, arrays = read_archive(path)
         own = {"market": self.keywords, "test_starts": list(map(str, self.test_starts))}
-        write_archive(path, header | own, arrays)
+        write_archive(path, header | own | {"bars": self.bars}, arrays)
 
     def __repr__(self) -> str:
         settings, symbols = self.model.settings, self.model.symbols
@@ -112,6 +141,7 @@ class Agent:
 
     def enter(self, market: Market) -> Entrant:
         """As a strategy. It keeps its own features and folds, and trades by the market's rules."""
+        self.bars.refuse_other(market.panel)
         if (first := market.panel.instants[market.test.start]) < self.test_starts[0]:
             raise TapereaderError(
                 f"it learnt from the bars before {moment(self.test_starts[0])}, so it cannot be "
@@ -127,7 +157,7 @@ class Agent:
     def _informed_of(self, market: Market) -> InformedPlayer:
         if self._informed is None or self._informed.market is not market:
             model = self._moved_onto(market.panel, market.test.start)
-            if market.features != model.features or not _same_scales(model.folds, market.folds):
+            if not _same_scales(model.folds, market.folds):
                 raise _unsuited("The environment has other features or scales than the agent's")
             refuse_mismatch(model, market)
             self._informed = InformedPlayer(model, market)
@@ -135,6 +165,8 @@ class Agent:
 
     def _meeting(self, prices: Prices, keywords: dict[str, Any]) -> tuple[Model, Market]:
         """The model, and these prices as its market."""
+        for key in keywords.keys() & {"features", *SplitParams.model_fields}:
+            raise TapereaderError(f"`{key}` was settled when the agent was trained. Remove it.")
         features = self.model.features
         settings = market_settings(prices, self.keywords | keywords | {"features": features})
         panel = read_panel(prices, settings)[0]
@@ -144,6 +176,7 @@ class Agent:
 
     def _moved_onto(self, panel: Panel, first: int) -> Model:
         """With each fold found by its date, and none beginning before the bar `first`."""
+        self.bars.refuse_other(panel)
         features = self.model.features
         starts = panel.instants.searchsorted(list(self.test_starts)).clip(first)
         if starts[0] >= len(panel):
@@ -192,10 +225,17 @@ def _moved(fold: Fold, bars: int) -> Fold:
 
 def load_agent(path: str | PathLike[str]) -> Agent:
     """Open what `Agent.save` wrote."""
-    model, header = Model.load(Path(path)), read_archive(Path(path))[0]
+    if not (file := typed_path(str(path))).is_file():
+        raise TapereaderError(f"There is no file {path}.")
+    model, header = Model.load(file), read_archive(file)[0]
     if "market" not in header:
         raise TapereaderError(
             f"{path} holds a model without its market's rules. For a study's, use "
             "tapereader.load_study(folder).agents."
         )
-    return Agent(model, header["market"], tuple(map(pd.Timestamp, header["test_starts"])))
+    return Agent(
+        model,
+        header["market"],
+        tuple(map(pd.Timestamp, header["test_starts"])),
+        Bars(*header["bars"]),
+    )

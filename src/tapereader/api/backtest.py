@@ -1,6 +1,6 @@
 """`tapereader.backtest`: score one strategy over any prices, with no test period set aside."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -68,6 +68,7 @@ class Backtest(dict[str, Any]):
             "verdict": "no_evidence",
         }
         """The same keys for the passive baseline, which cannot be told apart from itself."""
+        self._has_hindsight = shown is None and registry.has_hindsight(name)
         self._growths = account.wealth, passive.wealth
         self._cash, self._per_year = metrics.cash_growth(market), market.panel.bars_per_year
         times, symbols = market.panel.dating[market.test.start :], list(market.panel.symbols)
@@ -76,14 +77,14 @@ class Backtest(dict[str, Any]):
         """Target weights chosen at each close. A row of NaN is no order."""
         self.holdings = pd.DataFrame(account.weights, times, symbols)[shown or symbols]
         """Weights held at each close, before that bar's decision."""
-        self.summary = _summary(name, market)
+        self.summary = _summary(name, market, self._has_hindsight)
 
     @cached_property
     def verdict(self) -> str:
         """Against the benchmark, for this strategy alone. `compare` allows for other tries."""
         from tapereader.evaluation.verdict import compare  # Its statistics are slow to import.
 
-        if registry.has_hindsight(self.name):
+        if self._has_hindsight:
             return "hindsight"
         own, passive = (metrics.excess_returns(wealth, self._cash) for wealth in self._growths)
         return compare(own[None], passive, self._per_year)[0].outcome
@@ -91,7 +92,7 @@ class Backtest(dict[str, Any]):
 
 def backtest(
     prices: Prices,
-    strategy: str | Callable[..., Any] | None = None,
+    strategy: str | Callable[..., Any] | Mapping[str, Any] | None = None,
     weights: WeightsSource | None = None,
     *,
     cash: bool = True,
@@ -111,7 +112,13 @@ def backtest(
         raise TapereaderError("Give either a strategy or weights to score, and not both.")
     if isinstance(strategy, pd.DataFrame | pd.Series):
         strategy, weights = None, strategy
-    rule = None if strategy is None else RuleParams.parse({"rule": strategy})
+    if not (strategy is None or isinstance(strategy, str | Mapping) or callable(strategy)):
+        raise TapereaderError(
+            "A strategy here is a baseline or a rule. For an agent, use `compare`, or give "
+            "weights=agent.decide(prices)."
+        )
+    table = strategy if isinstance(strategy, Mapping) else {"rule": strategy}
+    rule = None if strategy is None else RuleParams.parse(table)
     name = "weights" if rule is None else label(rule.rule)
     market = open_market(prices, settings, FeatureParams.parse(features or {}), on_findings)
     market = replace(market, holds_cash=cash)
@@ -126,7 +133,7 @@ def backtest(
         refuse_strangers(orders, market.panel)
     refuse_idle(market.rules, orders.shape[1])
     market = from_first_order(orders, market)
-    return Backtest(name, market, line_up(orders, market), shown=list(orders.columns))
+    return Backtest(name, market, line_up(orders, market, alone=True), list(orders.columns))
 
 
 def _baseline(name: str, market: Market) -> Backtest:
@@ -142,14 +149,14 @@ def _spelling(settings: dict[str, Any]) -> Spelling:
     return Spelling.parse({key: settings.get(key) for key in keys})
 
 
-def _summary(name: str, market: Market) -> str:
+def _summary(name: str, market: Market, has_hindsight: bool) -> str:
     times, rules = market.panel.timestamps, market.rules
     first, last = moment(times[market.test.start]), moment(times[-1])
     text = (
         f"{len(market.test):,} bars from {first} to {last}, starting with {STARTING_WEALTH:,}; "
         f"cost {100 * rules.cost:g}%, fill {rules.fill}."
     )
-    if registry.has_hindsight(name):
+    if has_hindsight:
         text += f"\n{name} was chosen with hindsight: nobody could have traded it."
     if market.folds and (ready := market.folds[0].test_start) > market.test.start:
         text += (

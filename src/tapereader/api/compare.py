@@ -1,6 +1,7 @@
 """`tapereader.compare`: any strategies, judged side by side on one market."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Number
 from typing import Any
 
 from tapereader.agents.suitability import refuse_unsuited
@@ -56,7 +57,10 @@ def compare(
         with about(name):
             refuse_unsuited(own, TrainingSet.of(market))
     entrants = _enter(
-        {n: one for n, one in entries.items() if n not in untrained}, market, progress
+        {n: one for n, one in entries.items() if n not in untrained},
+        market,
+        settings.timezone,
+        progress,
     )
     agents = {name: one.made for name, one in entries.items() if isinstance(one.made, Agent)}
     for name, own in untrained.items():
@@ -79,8 +83,11 @@ def _entries(strategies: Any) -> dict[str, Entry]:
         strategies = {_name_of(given): given for given in listed}
         if len(strategies) < len(listed):
             raise TapereaderError("Two strategies have one name. Give a dict that names each.")
-    elif isinstance(strategies.get("algorithm"), str):
-        strategies = {strategies["algorithm"]: strategies}
+    elif isinstance(strategies.get("algorithm"), str) or (
+        strategies.keys() & {"algorithm", "rule"}
+        and any(isinstance(one, Number) for one in strategies.values())
+    ):  # One strategy's own table.
+        strategies = {_name_of(strategies): strategies}
     if not strategies:
         raise TapereaderError('There is nothing to compare. Give, for example, {"mine": my_rule}.')
     entries = {}
@@ -108,12 +115,14 @@ def _refuse_benchmarks_name(entries: dict[str, Entry], market: Market) -> None:
         raise TapereaderError(f"{name} is the name of the benchmark. Choose another.")
 
 
-def _enter(entries: dict[str, Entry], market: Market, progress: bool) -> dict[str, Entrant]:
+def _enter(
+    entries: dict[str, Entry], market: Market, timezone: str | None, progress: bool
+) -> dict[str, Entrant]:
     """The decisions of strategies that need no training."""
     entrants = {}
     with progress_bar("Deciding", progress, after_seconds=1) as advance:
         for name, entry in entries.items():
             with about(name):
-                entrants[name] = entry.strategy().enter(market)
+                entrants[name] = entry.strategy(timezone).enter(market)
             advance(1 / len(entries))
     return entrants

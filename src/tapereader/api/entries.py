@@ -28,10 +28,10 @@ class Entry(NamedTuple):
     made: pd.DataFrame | pd.Series | Agent | None = None
     """Weights or a trained agent, which settings cannot hold."""
 
-    def strategy(self) -> Strategy:
+    def strategy(self, timezone: str | None) -> Strategy:
         if isinstance(self.made, Agent):
             return self.made
-        strategy = strategy_of(self.settings, _no_model)
+        strategy = strategy_of(self.settings, _no_model, timezone)
         return strategy if self.made is None else replace(cast(Weights, strategy), source=self.made)
 
 

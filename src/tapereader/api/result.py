@@ -80,7 +80,7 @@ class Result:
             table.insert(0, "verdict", verdicts)
             tables[market.name] = table
         table = self._joined(tables, axis=0)
-        flags = table.columns.intersection(["benchmark", "hindsight", "simulated"])
+        flags = table.columns.intersection(["benchmark", "hindsight", "simulated", "unchecked"])
         return table.assign(**{flag: table[flag].notna() for flag in flags})
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import chdir
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -23,6 +24,7 @@ from tapereader.pipeline.freshness import why_stale
 from tapereader.pipeline.loading import load_market
 from tapereader.pipeline.lock import scored_markets
 from tapereader.pipeline.pipeline_format import require_current
+from tapereader.plugins.references import anchored
 from tapereader.report.study import Study
 from tapereader.signals.records import Signals
 from tapereader.storage import read_json, typed_path
@@ -93,9 +95,25 @@ def _mixture(name: str) -> TapereaderError:
 
 def _agents(home: Path, params: Params, name: str, market: Market) -> dict[str, Agent]:
     runs = (run for run in params.runs_on(name).values() if run.agent in params.learners)
-    with chdir(home):
-        models = {run.agent: Model.load(paths.model(run)) for run in runs}
-    return {own: Agent.of(model, market, params.markets[name]) for own, model in models.items()}
+    agents = {}
+    for run in runs:
+        if not (home / paths.model(run)).is_file():
+            raise TapereaderError(f"{home} has no {paths.model(run)}. Run `dvc repro`.")
+        with chdir(home):
+            model = _anchored(Model.load(paths.model(run)))
+        agents[run.agent] = Agent.of(model, market, params.markets[name])
+    return agents
+
+
+def _anchored(model: Model) -> Model:
+    """So that it finds the study's own plug-ins from any other folder."""
+    named = {key: anchored(getattr(model.settings, key)) for key in ("algorithm", "network")}
+    functions = tuple(map(anchored, model.features.functions))
+    return replace(
+        model,
+        settings=model.settings.model_copy(update=named),
+        features=model.features.model_copy(update={"functions": functions}),
+    )
 
 
 def _staleness() -> str | None:

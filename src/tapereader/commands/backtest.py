@@ -69,6 +69,8 @@ def backtest(
             continue
         print(f"{name:14}{_shown(name, value):>18}{_shown(name, benchmark):>18}")
     print(f"{'verdict':14}{result.verdict.replace('_', ' '):>18}")
+    if weights and result.verdict == "beats":
+        print("\nWeights from a file cannot be checked for looking ahead.")
 
 
 def _shown(name: str, value: float) -> str:

@@ -1,5 +1,6 @@
 """Prices as a user's function gets them, and its answer as a table on the same bars."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,18 @@ def price_table(panel: Panel) -> pd.DataFrame:
     return pd.DataFrame(np.hstack(list(fields.values())), panel.dating, columns, copy=False)
 
 
+def shuffled(panel: Panel) -> Panel:
+    """The same bars in a random order, joined into prices that say nothing of the real ones."""
+    order = np.random.default_rng(0).permutation(len(panel))
+    steps = np.nan_to_num(np.diff(np.log(panel.marks), axis=0, prepend=np.nan))
+    factor = np.exp((steps[order] - steps).cumsum(axis=0))
+    columns = {
+        name: values * factor if name in PRICES else values[order]
+        for name, values in panel.columns.items()
+    }
+    return replace(panel, columns=columns)
+
+
 def as_table(answer: Any, prices: pd.DataFrame) -> pd.DataFrame:
     """A function's answer as floats, oldest first. Its rows may be fewer than the bars."""
     symbols = prices["close"].columns
@@ -42,6 +55,8 @@ def as_table(answer: Any, prices: pd.DataFrame) -> pd.DataFrame:
         )
     if (answer.index.tz is None) != (prices.index.tz is None):
         raise TapereaderError("it changed the time zone of the prices' index. Keep that index.")
+    if answer.index.hasnans:
+        raise TapereaderError("it returned a row with no date.")
     if answer.index.has_duplicates:
         twice = answer.index[answer.index.duplicated()][0]
         raise TapereaderError(f"it returned two rows for {moment(twice)}.")

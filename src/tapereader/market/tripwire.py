@@ -6,21 +6,27 @@ traded on it. What an asset's own last returns explain is taken out first: those
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.features.correlation import Scores, by_asset, by_pair
+from tapereader.features.price_table import on_bars, price_table, shuffled
+from tapereader.features.user_function import bind
 from tapereader.market.overlap import FILL_LATER, overlap
 from tapereader.params.markets import FeatureParams, Rules
+from tapereader.plugins.references import label
 from tapereader.prices.panel import Panel, carry_forward
 
 CLOSES, RANGE, VOLUME = "closes", "range", "volume"
 """The names in `accept_leaks` of other assets' closes, a bar's high and low, and its volume."""
+FUNCTIONS = "functions"
+"""And that of what a user's rules and features know from elsewhere."""
 LIMIT = 0.3
 """The correlation past which an input is stopped. Stale closes reach 0.2 with no leak."""
 CLEAR_OF = 0.15
@@ -49,25 +55,63 @@ class _Trial(NamedTuple):
 
 
 def refuse_leaks(panel: Panel, rules: Rules, features: FeatureParams) -> None:
-    names = [CLOSES, RANGE, VOLUME, *features.extra]
+    names = [CLOSES, RANGE, VOLUME, FUNCTIONS, *features.extra]
     for name in (name for name in rules.accept_leaks if name not in names):
         raise TapereaderError(
             f"`accept_leaks` has '{name}', which is no input. {suggest(name, names)}"
         )
     if CLOSES not in rules.accept_leaks and (reason := overlap(panel, rules.fill)):
         raise TapereaderError(f"A leak from the future: {reason} {_accepting(CLOSES)}")
+    for function in features.functions:
+        refuse_outside_knowledge(function, {}, panel, rules)
+    if found := _worst(panel, rules, features):
+        raise TapereaderError(_finding(*found, panel, rules))
+
+
+def refuse_outside_knowledge(
+    reference: str, arguments: Mapping[str, Any], panel: Panel, rules: Rules, first: int = 0
+) -> None:
+    """Given shuffled prices, a user's function must not predict the real returns from `first` on.
+
+    Cutting the prices short cannot find a leak through a global variable, an argument or a file.
+    """
+    if FUNCTIONS in rules.accept_leaks:
+        return
+    try:
+        answer = on_bars(bind(reference, arguments)(price_table(shuffled(panel))), panel.dating)
+    except TapereaderError:  # It may rightly insist on real prices.
+        return
+    if answer.shape[1] > 1 or answer.columns.isin(panel.symbols).any():
+        answer = answer.reindex(columns=panel.symbols)
+    values = np.broadcast_to(answer.replace([np.inf, -np.inf], np.nan).ffill(), panel.marks.shape)
+    panel = replace(panel, columns=panel.columns | {FUNCTIONS: values})[first:]
+    others = rules.model_copy(update={"accept_leaks": (CLOSES, RANGE)})
+    if found := _worst(panel, others, FeatureParams(extra=(FUNCTIONS,))):
+        trial, place = found
+        raise TapereaderError(
+            f"{label(reference)}: it looks ahead. Given shuffled prices, it still predicts the "
+            f"real returns of {panel.symbols[place[-1]]}, with a correlation of "
+            f"{trial.correlation[place]:.2f} that no market allows. So they reach it through a "
+            f"global variable, an argument or a file. {_accepting(FUNCTIONS)}"
+        )
+
+
+def _worst(
+    panel: Panel, rules: Rules, features: FeatureParams
+) -> tuple[_Trial, tuple[np.intp, ...]] | None:
+    """The trial that is furthest past its limit, if any is, and its assets."""
     panel = panel[-int(np.clip(MOST_PRICES // len(panel.symbols), FEWEST_BARS, MOST_BARS)) :]
     with threadpool_limits(1):  # The products are small, and threads would wait on each other.
         trials = list(_trials(panel, rules, features))
     if not trials:
-        return
+        return None
     chance = FALSE_ALARMS / sum(trial.correlation.size for trial in trials)
     margin = NormalDist().inv_cdf(1 - chance / 2)
     excess = [_excess(trial, margin) for trial in trials]
     worst = max(range(len(trials)), key=lambda at: excess[at].max())
     if excess[worst].max() > 0:
-        place = np.unravel_index(excess[worst].argmax(), excess[worst].shape)
-        raise TapereaderError(_finding(trials[worst], place, panel, rules))
+        return trials[worst], np.unravel_index(excess[worst].argmax(), excess[worst].shape)
+    return None
 
 
 def _trials(panel: Panel, rules: Rules, features: FeatureParams) -> Iterator[_Trial]:

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -19,6 +19,9 @@ from tapereader.plugins.blame import PACKAGE, is_installed
 from tapereader.plugins.loading import is_built_in, refuse_missing, running
 from tapereader.plugins.outline import Dotted, Statement, outline
 from tapereader.plugins.references import GIVEN, Reference
+from tapereader.storage import typed_path
+
+MOST_FOLDERS = 2
 
 
 def fingerprint(text: str) -> str:
@@ -46,12 +49,23 @@ def source_files(text: str) -> list[Path]:
     return sorted({file.relative_to(here) if file.is_relative_to(here) else file for file in own})
 
 
-def files_named(texts: Iterable[object], folders: Iterable[Path] = (Path(),)) -> list[Path]:
-    """Those of `texts` that name a file, which the code that holds them presumably reads."""
-    names = sorted({text for text in texts if isinstance(text, str)})
-    paths = (folder / os.path.expanduser(name) for folder in folders for name in names)  # noqa: PTH111
-    # Unlike Path's own test, this one does not raise on text too long to be a name.
-    return list(dict.fromkeys(path for path in paths if os.path.isfile(path)))  # noqa: PTH113
+def files_named(values: Iterable[object], folders: Iterable[Path] = (Path(),)) -> list[Path]:
+    """The files that texts among `values` name, alone or within a folder that another names."""
+    names = [typed_path(text) for text in sorted(set(_texts(values))) if text.strip("./")]
+    folders = list(folders)
+    for _ in range(MOST_FOLDERS):
+        within = (folder / name for folder in folders for name in names)
+        folders = list(dict.fromkeys([*folders, *filter(os.path.isdir, within)]))
+    paths = (folder / name for folder in folders for name in names)
+    return list(dict.fromkeys(filter(os.path.isfile, paths)))
+
+
+def _texts(values: Iterable[object]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list | tuple):
+            yield from _texts(value.values() if isinstance(value, dict) else value)
 
 
 @dataclass
@@ -85,18 +99,36 @@ class _Reach:
         package = ".".join(name if file.name == "__init__.py" else name[:-1])
         statements = outline(file.read_bytes(), str(file), package)
         self.modules[name] = module = _Module(file, statements)
-        own = {
-            defined
-            for one in statements
-            for defined in one.defines
-            if not one.is_import or self._roots(one.modules[0][0])
-        }
         for one in statements:
-            if not one.defines or one.calls & own:
+            if not one.defines or self._has_effects(module, one):
                 self.include(module, one)
             elif one.is_import:
                 self.load(one.modules[0])
         return module
+
+    def _has_effects(self, module: _Module, statement: Statement) -> bool:
+        """Whether what a definition calls as the module loads may change any other object."""
+        if not statement.calls:
+            return False
+        if statement.changes_state_on_load:
+            return True
+        pending, seen = [(module, name) for name in statement.calls], set()
+        while pending:
+            module, name = pending.pop()
+            if (module.file, name) in seen:
+                continue
+            seen.add((module.file, name))
+            for one in module.statements:
+                if name and one.defines and name[0] not in one.defines:
+                    continue
+                if one.defines and (one.changes_state or one.looks_up_by_text):
+                    return True
+                pending += [(module, used) for used in one.uses if one.defines]
+                for bound, target in one.imports:
+                    rest = name if bound == "*" else name[1:] if name[:1] == (bound,) else ()
+                    other, inner = self.load(target + rest)
+                    pending += [(other, inner)] if other else []
+        return False
 
     def load(self, name: Dotted) -> tuple[_Module | None, Dotted]:
         """The last of the user's modules along a dotted name, and the rest of the name."""

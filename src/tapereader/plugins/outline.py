@@ -11,6 +11,7 @@ Dotted = tuple[str, ...]
 """`helpers.rank` as `("helpers", "rank")`."""
 
 _BY_TEXT = {"globals", "vars", "eval", "exec", "__import__", "import_module", "__subclasses__"}
+_MUTATORS = {"setdefault", "pop", "popitem", "register", "update", "append", "seed"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -26,8 +27,11 @@ class Statement:
     """Each name that it binds by importing, and to what. `*` stands for all of a module."""
     modules: tuple[Dotted, ...]
     """Those that its imports run."""
-    calls: frozenset[str]
+    calls: frozenset[Dotted]
     """The names that it calls while the module loads."""
+    changes_state: bool
+    """Whether it, or a function in it, may alter a name of the module or an argument."""
+    changes_state_on_load: bool
     texts: frozenset[str]
     looks_up_by_text: bool
     is_import: bool
@@ -61,6 +65,8 @@ def _statement(node: ast.stmt, package: str) -> Statement:
     bound = {name for name, *_ in imports}
     outer = set(_global_names(symtable.symtable(code, "", "exec"))) | bound
     chains = set(_chains(node))
+    calls = frozenset(chain for called in _called(node) for chain in _chains(called))
+    arguments = {one.arg for one in ast.walk(node) if isinstance(one, ast.arg)} - {"self"}
     is_import = isinstance(node, ast.Import | ast.ImportFrom)
     return Statement(
         code=code,
@@ -68,7 +74,9 @@ def _statement(node: ast.stmt, package: str) -> Statement:
         uses=frozenset(chain for chain in chains if chain[0] in outer),
         imports=tuple((name, target) for name, target, _ in imports),
         modules=tuple(module for *_, module in imports),
-        calls=frozenset(chain[0] for called in _called(node) for chain in _chains(called)),
+        calls=calls,
+        changes_state=any(_changes_state(one, outer | arguments) for one in ast.walk(node)),
+        changes_state_on_load=any(len(chain) > 1 and chain[-1] in _MUTATORS for chain in calls),
         texts=frozenset(
             one.value
             for one in ast.walk(node)
@@ -90,6 +98,23 @@ def _defined(node: ast.stmt) -> list[str]:
     parts = [part for one in targets for part in getattr(one, "elts", [one])]
     names = [part.id for part in parts if isinstance(part, ast.Name)]
     return names if len(names) == len(parts) else []
+
+
+def _changes_state(node: ast.AST, shared: set[str]) -> bool:
+    match node:
+        case ast.Global() | ast.Nonlocal():
+            return True
+        case (
+            ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del())
+        ):
+            changed = node.value
+        case ast.Expr(ast.Call(changed)):  # Its result is dropped, so it is called for its effect.
+            pass
+        case ast.Call(ast.Attribute(changed, method)) if method in _MUTATORS:
+            pass
+        case _:
+            return False
+    return any(chain[0] in shared for chain in _chains(changed))
 
 
 def _called(node: ast.AST) -> Iterator[ast.expr]:

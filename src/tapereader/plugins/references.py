@@ -1,6 +1,8 @@
 """How a plug-in is named."""
 
 import re
+import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,14 +55,26 @@ def resolve(name: str, built_in: Mapping[str, str], kind: str) -> str:
 def as_reference(given: Any) -> Any:
     """A function or a class becomes text that `load` turns back into it. The rest is left alone.
 
-    A notebook's second function of one name gets a number, so that what used the first still does.
+    A lambda, or a notebook's second function of one name, gets a number that is this process's
+    own. So a model that used it never finds another function in its place.
     """
     if not callable(given):
         return given
+    for reference, known in GIVEN.items():
+        if known is given:
+            return reference
     named = given if hasattr(given, "__name__") else type(given)
     module = named.__module__ if re.fullmatch(_DOTTED, named.__module__ or "") else "__main__"
     name = re.sub(r"\W", "", named.__name__)  # A lambda's is in angle brackets.
-    plain = reference = f"{module}:{name}"
-    while GIVEN.setdefault(reference, given) is not given:
-        reference = f"{plain}#{len(GIVEN)}"
+    reference = f"{module}:{name}"
+    if reference in GIVEN or getattr(sys.modules.get(module), name, None) is not given:
+        reference += f"#{time.time_ns()}{len(GIVEN)}"
+    GIVEN[reference] = given
     return reference
+
+
+def anchored(text: str) -> str:
+    """A reference whose file is found from any folder. Other names are left alone."""
+    if not is_reference(text) or (reference := Reference.parse(text)).file is None:
+        return text
+    return f"{reference.file.resolve()}:{reference.name}"

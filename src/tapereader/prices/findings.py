@@ -55,6 +55,10 @@ class Findings(list[Finding]):
     def fatal(self) -> list[Finding]:
         return [finding for finding in self if finding.severity == "fatal"]
 
+    @property
+    def first_of_each_kind(self) -> list[Finding]:
+        return list({finding.kind: finding for finding in reversed(self)}.values())[::-1]
+
     def raise_if_fatal(self) -> None:
         if self.fatal:
             raise PricesRefused(self)

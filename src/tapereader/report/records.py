@@ -55,5 +55,6 @@ def _evidence(agent: Judged) -> dict[str, Any]:
         **({"seeds": _seeds(agent)} if isinstance(agent, Agent) else {}),
         "verdict": agent.verdict.outcome,
         "deflated_sharpe": agent.deflated_sharpe,
+        **({"unchecked": True} if agent.unchecked else {}),
         **({"disguise": agent.disguise} if agent.disguise else {}),
     }

@@ -57,6 +57,11 @@ def really(agent: Judged) -> str:
     return f"really {DISGUISES[agent.disguise]}" if agent.disguise else ""
 
 
+def standing_cell(agent: Judged) -> Cell:
+    asides = [really(agent), "unchecked" * agent.unchecked]
+    return verdict(agent.verdict.outcome, ", ".join(filter(None, asides)))
+
+
 def named(market: Scored[Any], name: str, aside: str = "") -> Cell:
     return Cell(name, aside, market.looks[name].colour)
 
@@ -180,9 +185,7 @@ def market_table(market: Scored[Trading]) -> Table:
     rows: list[Row] = []
     for name in featured(scores):
         figures, agent = scores.strategies[name].metrics, scores.agents.get(name)
-        outcome = (
-            verdict(agent.verdict.outcome, really(agent)) if agent else Cell(role(scores, name))
-        )
+        outcome = standing_cell(agent) if agent else Cell(role(scores, name))
         wealth, sharpe = money(figures["final_wealth"]), number(figures["sharpe"])
         rows.append([named(market, name), outcome, wealth, sharpe])
     return Table(["Strategy", "Verdict", "Wealth", "Sharpe"], rows, text_columns=2)

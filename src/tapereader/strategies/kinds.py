@@ -15,6 +15,7 @@ from tapereader.baselines import registry
 from tapereader.errors import TapereaderError, about
 from tapereader.features.look_ahead import call_honestly
 from tapereader.market.market import Market
+from tapereader.market.tripwire import refuse_outside_knowledge
 from tapereader.params.base import StrategyParams
 from tapereader.params.sources import Spelling
 from tapereader.params.strategies import RuleParams, WeightsParams
@@ -27,8 +28,7 @@ from tapereader.strategies.weights_file import WeightsSource, checked_weights, r
 
 def warn(findings: Findings) -> None:
     """Print the first finding of each kind. The report lists more."""
-    first_of_kind = {finding.kind: finding for finding in reversed(findings)}
-    sys.stderr.writelines(f"{finding}\n" for finding in reversed(first_of_kind.values()))
+    sys.stderr.writelines(f"{finding}\n" for finding in findings.first_of_each_kind)
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,9 @@ class Rule:
     def orders(self, market: Market) -> pd.DataFrame:
         panel, rule = market.panel, self.settings.rule
         answer = call_honestly(rule, panel, self.settings.arguments, market.test.start)
+        refuse_outside_knowledge(
+            rule, self.settings.arguments, panel, market.rules, market.test.start
+        )
         if answer.shape[1] == len(panel.symbols) == 1:
             answer = answer.set_axis(panel.symbols, axis=1)
         orders = in_force(answer.set_axis(panel.instants), market).dropna(how="all")
@@ -94,11 +97,14 @@ class Weights:
         return read_weights(self.source, panel.symbols, self.spelling, self.on_findings, dating)
 
 
-def strategy_of(settings: StrategyParams, model: Callable[[], Model]) -> Strategy:
-    """`model` is called only for an algorithm."""
+def strategy_of(
+    settings: StrategyParams, model: Callable[[], Model], timezone: str | None
+) -> Strategy:
+    """`model` is called only for an algorithm. `timezone` is the market's."""
     match settings:
         case RuleParams(rule=rule):
             return Rule(settings) if is_reference(rule) else Baseline(rule)
         case WeightsParams():
-            return Weights(settings.files[0], Spelling(**settings.model_dump(exclude={"weights"})))
+            spelling = settings.model_dump(exclude={"weights"}, exclude_none=True)
+            return Weights(settings.files[0], Spelling.parse({"timezone": timezone} | spelling))
     return Trained(model())

@@ -69,10 +69,13 @@ def refuse_strangers(orders: pd.DataFrame, panel: Panel) -> None:
         )
 
 
-def line_up(orders: pd.DataFrame, market: Market) -> np.ndarray:
-    """A decision for each scored bar. Assets that `orders` does not name are not held."""
+def line_up(orders: pd.DataFrame, market: Market, alone: bool = False) -> np.ndarray:
+    """A decision for each scored bar. Assets that `orders` does not name are not held.
+
+    With `alone`, the named assets are a market of their own, so that just one may be sold short.
+    """
     panel, times = market.panel, market.panel.instants[market.test.start :]
-    several = orders.shape[1] > 1
+    several = len(orders.columns if alone else panel.symbols) > 1
     if (several or not market.rules.shorts) and (short := (orders < 0).any(axis=1)).any():
         reason = "portfolios are long-only" if several else "shorts are turned off"
         raise TapereaderError(f"A weight at {moment(short.idxmax())} is negative, but {reason}.")
