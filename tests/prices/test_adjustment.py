@@ -308,10 +308,30 @@ def test_no_evidence_comes_from_a_later_bar_of_any_symbol(seed, cut):
 SMALL_STEPS = factor_of({40: 0.004, 90: 0.006})
 
 
-@pytest.mark.parametrize("scale", [SMALL_STEPS, 7 * SMALL_STEPS], ids=["backwards", "forwards"])
-def test_prices_that_were_multiplied_by_a_factor_of_small_steps_are_not_again(tmp_path, scale):
-    table = TRUE_PRICES.mul(scale, axis=0).round(4)
+@pytest.mark.parametrize(("first", "decimals"), [(1, 4), (1, 3), (7, 4), (7, 2)])
+def test_prices_that_were_multiplied_by_a_factor_of_small_steps_are_not_again(
+    tmp_path, first, decimals
+):
+    table = TRUE_PRICES.mul(first * SMALL_STEPS, axis=0).round(decimals)
     assert_same(inspect(tmp_path, table.assign(adj_factor=7 * SMALL_STEPS))[0], table)
+
+
+@pytest.mark.parametrize(("tick", "ratio"), [(1 / 16, 4), (1 / 8, 1.04), (0.002, 5)])
+def test_traded_prices_that_a_round_factor_turns_into_cents_are_still_adjusted(
+    tmp_path, tick, ratio
+):
+    shares = np.where(np.arange(len(TRUE)) < 60, ratio, 1)
+    traded = (TRUE["close"] * shares / tick).round() * tick
+    traded = traded.where(shares > 1, TRUE["close"]).round(4)
+    bars = inspect(tmp_path, pd.DataFrame({"PRC": traded, "CFACPR": shares}))[0]
+    np.testing.assert_allclose(bars["close"], traded / shares)
+
+
+def test_a_stablecoin_is_not_refused_as_price_relatives(tmp_path):
+    peg = 1 + np.random.default_rng(0).normal(0, 3e-4, len(TRUE))
+    table = pd.DataFrame({"BTC": 1000 * TRUE["close"], "USDT": peg})
+    assert not inspect(tmp_path, table)[1]
+    assert kinds(inspect(tmp_path, table[["USDT"]])[1]) == {"relatives"}
 
 
 def test_a_factor_that_the_prices_cannot_confirm_is_applied_with_a_warning(tmp_path):

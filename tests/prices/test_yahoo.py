@@ -81,6 +81,15 @@ def test_an_error_body_is_named_and_retried(yahoo, tmp_path, market, failing, re
     assert len(stored(market, tmp_path)) == len(yahoo.table)
 
 
+@pytest.mark.parametrize("market", [YAHOO, MINUTES], ids=["daily", "minute"])
+def test_a_second_refresh_in_one_process_gets_fresh_bars(yahoo, tmp_path, market):
+    if market is MINUTES:
+        yahoo.table = ohlcv(20, freq="min", start="2021-04-20 09:30")
+    stored(market, tmp_path)
+    yahoo.table = yahoo.table.assign(volume=2 * yahoo.table["volume"])
+    np.testing.assert_allclose(stored(market, tmp_path)["volume"], yahoo.table["volume"])
+
+
 def test_an_unknown_symbol_is_called_that(yahoo, tmp_path, capfd):
     yahoo.instead = lambda request: yahoo_error("No data found, symbol may be delisted")
     with pytest.raises(TapereaderError, match="misspelt or delisted"):

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from tapereader.prices import remedies
-from tapereader.prices.falls import AGREEMENT, DECISIVE, MATERIAL, Falls, around, listed
+from tapereader.prices.falls import AGREEMENT, CENT, DECISIVE, MATERIAL, Falls, around, listed
 from tapereader.prices.findings import Findings, Severity
 
 LEAST_STEP = 1e-5
 """An adjusted close that never steps by this much on an ex-date is a copy of the close."""
 NOISE_MULTIPLE = 8
 """A rounded adjusted close wobbles from bar to bar by up to this many times its mean step down."""
-CENT = 0.01
-"""An adjusted close that is rounded to this can be out by a large share of a low price."""
 UNIT_RATIO = 100
 """Yahoo mixes pounds with pence, and rand with cents."""
 TINY = 0.001

@@ -7,7 +7,16 @@ import pandas as pd
 
 from tapereader.prices import remedies
 from tapereader.prices.evidence import Evidence
-from tapereader.prices.falls import AGREEMENT, DECISIVE, MATERIAL, ROUNDING, Falls, listed
+from tapereader.prices.falls import (
+    AGREEMENT,
+    CENT,
+    DECISIVE,
+    MATERIAL,
+    ROUNDING,
+    SAME_PRICE,
+    Falls,
+    listed,
+)
 from tapereader.prices.findings import Findings
 from tapereader.prices.sessions import day_starts, previous_close, symbol_starts
 from tapereader.prices.split_or_crash import SPIKE
@@ -16,8 +25,10 @@ DOUBTFUL = np.log(2)
 """The log odds from which the prices speak against a factor, without overturning it."""
 BONUS_ISSUE = np.log(1.25)
 """No day's trading explains a previous close this much lower, where prices have a daily limit."""
-OFF_THE_CENT, FEWEST_STRAYS = 2e-4, 5
-"""A price this far from a whole cent is none. So many do not all land on one by chance."""
+UNITS, FINEST_FRACTION = [CENT, CENT / 10], 1 / 256
+"""What adjusted prices are often rounded to, and the finest tick of American ones before 2001."""
+OFF_THE_CENT, BEYOND_CHANCE = 2e-4, np.log(1e6)
+"""A price this far from a whole cent is none. At these log odds, whole cents are no accident."""
 
 
 class Stated(NamedTuple):
@@ -136,7 +147,9 @@ def _lack_factor(
     # The exchange's previous close gives the fall with none of the day's trading in it.
     exact = (np.abs(lowered) - np.abs(lowered - steps)) * DECISIVE / AGREEMENT
     odds = np.where(np.isnan(lowered), falls.odds_that_it_shows(steps), exact)
-    odds = np.where(_in_cents_once_undone(evidence, factor), -np.inf, falls.weigh(odds, events))
+    odds = falls.weigh(odds, events)
+    if (is_open := events & (odds < DECISIVE)).any():
+        odds[is_open & _in_cents_once_undone(evidence, factor)] = -np.inf
     is_raw = odds > (DECISIVE if stated else -DECISIVE)
     message = "the prices already allow for `adj_factor`, so it was not applied again."
     applied = events & ~is_raw
@@ -166,19 +179,30 @@ def _lack_factor(
 
 
 def _in_cents_once_undone(evidence: Evidence, factor: np.ndarray) -> np.ndarray:
-    """Whether dividing by the factor gives whole cents, as traded prices are, where they are not.
+    """Whether dividing by the factor gives whole cents, as traded prices are, beyond chance.
 
     The factor is tried as it is, and over the last one.
     """
     bars, close = evidence.bars, evidence.bars["close"].to_numpy()
+    rounding = np.select([_off(close, unit) < SAME_PRICE for unit in UNITS], UNITS) / 2
+    # Eighths of a dollar times a round factor are whole cents too, and a repeat proves no more.
+    counts = (_off(close, FINEST_FRACTION) > 0) & ~bars.duplicated(["symbol", "close"]).to_numpy()
 
-    def strays(prices: np.ndarray) -> np.ndarray:
-        return evidence.of_symbol(np.abs(prices - prices.round(2)) > OFF_THE_CENT)
+    def is_whole(factor: np.ndarray) -> np.ndarray:
+        slack = np.maximum(OFF_THE_CENT, rounding / factor + SAME_PRICE)
+        chance = 2 * slack / CENT
+        odds = evidence.of_symbol(np.where(counts & (chance < 1 / 2), -np.log(chance), 0))
+        return (odds > BEYOND_CHANCE) & ~evidence.anywhere(_off(close / factor, CENT) > slack)
 
+    if not evidence.hindsight:
+        return is_whole(factor)
     last = pd.Series(factor).groupby(bars["symbol"].array.codes).transform("last").to_numpy()
-    tried = [factor, factor / last] if evidence.hindsight else [factor]
-    is_whole = np.any([strays(close / each) == 0 for each in tried], axis=0)
-    return is_whole & (strays(close) >= FEWEST_STRAYS)
+    return is_whole(factor) | is_whole(factor / last)
+
+
+def _off(prices: np.ndarray, tick: float) -> np.ndarray:
+    """How far each price lies from a multiple of `tick`."""
+    return np.abs(prices - tick * (prices / tick).round())
 
 
 def _of_previous_closes(evidence: Evidence, lowered: np.ndarray, findings: Findings) -> np.ndarray:
@@ -244,7 +268,9 @@ def _follows_missed_session(bars: pd.DataFrame) -> np.ndarray:
     holidays = pd.DatetimeIndex(XSHGExchangeCalendar.precomputed_holidays())
     days = bars["timestamp"].to_numpy().astype("datetime64[D]")
     between = np.busday_count(
-        np.roll(days, 1) + 1, days, holidays=holidays.to_numpy().astype("datetime64[D]")
+        np.roll(days, 1) + np.timedelta64(1, "D"),
+        days,
+        holidays=holidays.to_numpy().astype("datetime64[D]"),
     )
     return between > 0
 

@@ -21,6 +21,8 @@ SAME_PRICE = 1e-9
 """Prices this close differ only by the arithmetic done on them."""
 ROUNDING = 5e-4
 """Two prices this close are one price, written twice."""
+CENT = 0.01
+"""An adjusted close that is rounded to this can be out by a large share of a low price."""
 AGREEMENT = 0.002
 """Two accounts of a dividend that differ by less than this share of the price are one."""
 MATERIAL = 0.02

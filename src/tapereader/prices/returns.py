@@ -23,6 +23,8 @@ FEWEST_RELATIVES = 30
 """In fewer bars, prices that start at 1 may well keep crossing it."""
 FARTHEST = 0.5
 """No distance counts for more than this, so that one spike decides nothing."""
+PEG = 0.001
+"""Prices that stay this near to 1 may as well be a stablecoin's, so they are not refused."""
 _UNITS = "--returns percent if 1% is written as 1, or --returns fraction if as 0.01"
 
 
@@ -45,10 +47,12 @@ def check_not_relatives(bars: pd.DataFrame, findings: Findings, doubt: Severity)
     close, before = close[~np.isnan(before)], before[~np.isnan(before)]
     if len(close) < FEWEST_RELATIVES or bars["accepted"].iloc[0]:
         return
-    from_one, from_before = (np.abs(close - each).clip(max=FARTHEST).mean() for each in (1, before))
+    from_one, from_before = (
+        np.abs(np.log(close / each)).clip(max=FARTHEST).mean() for each in (1, before)
+    )
     if from_one < from_before:
         findings.flag(
-            doubt,
+            doubt if from_one > PEG else "warning",
             "relatives",
             bars[:1],
             lambda row: (
