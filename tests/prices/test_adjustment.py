@@ -316,7 +316,7 @@ def test_prices_that_were_multiplied_by_a_factor_of_small_steps_are_not_again(
     assert_same(inspect(tmp_path, table.assign(adj_factor=7 * SMALL_STEPS))[0], table)
 
 
-@pytest.mark.parametrize(("tick", "ratio"), [(1 / 16, 4), (1 / 8, 1.04), (0.002, 5)])
+@pytest.mark.parametrize(("tick", "ratio"), [(1 / 16, 4), (1 / 8, 1.04), (0.005, 2)])
 def test_traded_prices_that_a_round_factor_turns_into_cents_are_still_adjusted(
     tmp_path, tick, ratio
 ):

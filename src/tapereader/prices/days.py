@@ -4,8 +4,10 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tapereader.errors import TapereaderError
+from tapereader.prices.numbers import matches
 
 # Formats of a spelling's numbers. A month that was named is marked with an m.
 UNAMBIGUOUS = ("%Y %m %d", "%Y m%m %d", "%d m%m %Y")
@@ -68,9 +70,11 @@ def _numbers(spelling: str) -> str:
 
 def _parsed(numbers: np.ndarray, formats: tuple[str, ...], known: np.ndarray) -> np.ndarray:
     """The `known` days, and for the others what the first format that fits gives."""
-    days = known.copy()
+    days, text = known.copy(), pa.array(numbers, pa.string())
     for pattern in formats:
-        if (unread := np.isnat(days)).any():
+        # pandas is slow to fail, so it gets only the spellings that have the format's shape.
+        shape = re.sub("%.", r"\\d\\d?", pattern.replace("%Y", r"\d{4}"))
+        if (unread := np.isnat(days) & matches(text, f"^{shape}$")).any():
             read = pd.to_datetime(numbers[unread], format=pattern, errors="coerce", cache=False)
             if "%y" in pattern and (is_late := read.year > LAST_SHORT_YEAR).any():
                 read = read.where(~is_late, read - pd.DateOffset(years=100))
