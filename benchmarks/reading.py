@@ -61,7 +61,7 @@ def write_bars(path: Path, bars: int) -> Path:
         "close": close,
     }
     table = {
-        "timestamp": np.datetime64("2010-01-01T00:00:00") + 60 * np.arange(bars),
+        "timestamp": np.datetime64("2010-01-01T00:00:00") + np.arange(bars) * np.timedelta64(1, "m"),
         **{name: values.round(4) for name, values in prices.items()},
         "volume": random.integers(1, 100_000, bars),
     }
