@@ -58,7 +58,9 @@ def test_a_layers_own_gradients_are_tensorflows(inputs, outputs):
 
 
 def test_once_puts_a_barrier_in_the_compiled_graph():
-    compiled = tf.function(lambda values: TF.once(values * 2) + 1, jit_compile=True)
+    compiled = tf.function(
+        lambda values: TF.once(values * 2) + 1, jit_compile=True, autograph=False
+    )
     assert "opt-barrier" in compiled.experimental_get_compiler_ir(floats([1, 2]))("hlo")
 
 
@@ -197,7 +199,7 @@ def test_exploration_draws_allowed_actions_at_the_stated_rates(policy, shares):
 
 def test_gaussian_draws_are_the_normal_quantiles_and_finite_at_both_ends():
     uniform = np.array([0, 0.025, 0.5, 0.8413447, 1 - 2**-24], np.float32)
-    normal = tf.function(gaussian, jit_compile=True)(uniform)
+    normal = tf.function(gaussian, jit_compile=True, autograph=False)(uniform)
     assert_allclose(normal, [-5.42, -1.95996, 0, 1, 5.42], rtol=1e-3, atol=1e-6)
 
 

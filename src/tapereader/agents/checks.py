@@ -1,4 +1,4 @@
-"""Try a user's network and policy on random numbers, before anything depends on them."""
+"""Try a user's network, policy and step of learning, before anything depends on them."""
 
 from collections.abc import Callable
 
@@ -7,11 +7,12 @@ import numpy as np
 from tapereader.agents.algorithms.base import Algorithm
 from tapereader.agents.backend import NP, Array, Parameters
 from tapereader.agents.building import plugins_label, users_plugins
-from tapereader.agents.loop.seed_group import as_tensors
+from tapereader.agents.loop.seed_group import SeedGroup, as_tensors
 from tapereader.agents.networks.base import Network
 from tapereader.agents.networks.parameters import Declared, Parameter, initialise
 from tapereader.agents.policies.base import Policy
 from tapereader.agents.runtime import TF
+from tapereader.agents.tasks.base import World
 from tapereader.errors import TapereaderError, about
 
 SEEDS, BARS = 3, 301
@@ -24,6 +25,27 @@ def check_plugins(algorithm: Algorithm, in_tensorflow: bool = False) -> None:
         with about(plugins_label(algorithm.settings)):
             check_network(algorithm.policy.network, in_tensorflow)
             check_policy(algorithm.policy, 1 if algorithm.settings.single_asset else 2)
+
+
+def check_learning(algorithm: Algorithm, world: World) -> None:
+    """A seed must learn the same beside any other, or the spread of the seeds means nothing."""
+    settings = algorithm.settings
+    if settings.algorithm not in users_plugins(settings):
+        return
+    gradients = []
+    for pair in (range(0, 2), range(0, 4, 2)):
+        state = SeedGroup(algorithm, world, pair, 0, min(2, settings.steps)).rehearse()
+        gradients.append(np.hstack([np.ravel(own[0]) for own in state.policy.mean.values()]))
+    if not np.isfinite(gradients).all():
+        fault = "the gradient of its loss is NaN or infinite in the first steps."
+    elif not _same(gradients[0], gradients[1], tolerance=1e-3):
+        fault = (
+            "what a seed learns depends on the other seeds, or on chance. Never reduce over "
+            "axis 0, and ask for random numbers in `draws`."
+        )
+    else:
+        return
+    raise TapereaderError(f"{plugins_label(settings)}: {fault}")
 
 
 def check_network(network: Network, in_tensorflow: bool) -> None:

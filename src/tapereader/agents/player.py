@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tapereader.agents.actor import Actor, average
-from tapereader.agents.backend import NP, Array
+from tapereader.agents.backend import Array
 from tapereader.agents.model import Model
-from tapereader.agents.policies.base import Known
+from tapereader.agents.policies.base import Known, place_orders
 from tapereader.agents.training_set import TrainingSet
 from tapereader.errors import TapereaderError
-from tapereader.market import ledger
 from tapereader.market.market import Market
 from tapereader.params.markets import Rules
 
@@ -98,9 +97,7 @@ class InformedPlayer(Player):
         elif bar == self.bar:
             held = self.held
         elif bar == self.bar + 1:
-            keep = np.isnan(self.targets).all(axis=1, keepdims=True)
-            moves = self.tape.at(self.bar)
-            held = ledger.step(NP, self.held, np.nan_to_num(self.targets), keep, moves).weights
+            held = place_orders(self.held, self.targets, self.tape.at(self.bar)).weights
         else:
             raise TapereaderError("The agent must see every step of an episode, from reset() on.")
         self.bar, fold = bar, bisect_right(self.fold_starts, bar) - 1

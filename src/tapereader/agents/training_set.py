@@ -62,6 +62,12 @@ class TrainingSet:
             tape=known.tape.map(lambda values: blank(values, last, 1)),
         )
 
+    def cut_after(self, bar: int) -> Self:
+        """Without the later bars. The tape ends with its old last row, which stands still."""
+        tape = self.tape.map(lambda values: np.concatenate([values[:bar], values[-1:]]))
+        kept = slice(bar + 1)
+        return replace(self, channels=self.channels[kept], listed=self.listed[kept], tape=tape)
+
     def _until(self, bars: int) -> Self:
         """Without the assets and the bans on trading that only later bars would show to exist."""
         seen = np.asarray(self.listed[:bars].any(axis=0))

@@ -38,7 +38,7 @@ def call_honestly(
     """
     function, prices = _bound(reference, arguments), price_table(panel)
     whole = on_bars(function(prices), prices.index)
-    for cut in _cuts(whole.to_numpy(), first):
+    for cut in choose_cuts(whole.to_numpy(), first):
         if (answer := _on_fewer_bars(function, prices[: cut + 1], whole)) is None:
             continue
         with about(label(reference)):
@@ -68,7 +68,7 @@ def _bound(reference: str, arguments: Mapping[str, Any]) -> Function:
     return call
 
 
-def _cuts(values: np.ndarray, first: int) -> list[int]:
+def choose_cuts(values: np.ndarray, first: int) -> list[int]:
     """The last bar of each shorter run, earliest first."""
     last = len(values) - 2
     if last < first:

@@ -7,14 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from tapereader.agents.algorithms.a2c import A2C, A2CParams
-from tapereader.agents.algorithms.on_policy import (
-    Batch,
-    OnPolicyState,
-    Trajectories,
-)
-from tapereader.agents.algorithms.policy_gradient import (
-    log_likelihood,
-)
+from tapereader.agents.algorithms.on_policy import Batch, OnPolicyState, Trajectories
+from tapereader.agents.algorithms.policy_gradient import log_likelihood
 from tapereader.agents.backend import Array, Parameters
 from tapereader.agents.loop.draws import Drawn
 from tapereader.agents.loop.optimiser import TrainState

@@ -18,6 +18,7 @@ from tapereader.agents.policies.positions import Positions
 from tapereader.agents.runtime import TF, tf
 from tapereader.agents.tasks.base import START_DRAWS, DiscreteWorld
 from tapereader.agents.tasks.single_asset import SingleAssetTask
+from tapereader.errors import TapereaderError
 
 if TYPE_CHECKING:
     from tapereader.agents.training_set import TrainingSet
@@ -58,7 +59,7 @@ class QLearning(Algorithm[QState, DiscreteWorld]):
 
     @abstractmethod
     def next_value(self, target_q_t: Array, online_q_t: Array) -> Array:
-        """The value of the next state, from both networks' estimates, actions on axis 1."""
+        """The value of the next state, from both networks' estimates. It reduces axis 1."""
 
     def loss(self, td_errors: Array) -> Array:
         """Of (seeds, actions, rows) errors, which are 0 for an action that is not replayed."""
@@ -110,8 +111,13 @@ class QLearning(Algorithm[QState, DiscreteWorld]):
             self.values(parameters, world, s_t[:, :, 0])[:, :, None] + world.known_values(s_t)
             for parameters in (state.target, state.policy.parameters)
         )
-        y = r_t + self.settings.discount * (1 - terminal) * self.next_value(target_q_t, online_q_t)
-        y = TF.once(y)
+        v_t = self.next_value(target_q_t, online_q_t)
+        if v_t.shape != target_q_t.shape[:1] + target_q_t.shape[2:]:
+            raise TapereaderError(
+                f"`next_value` turned values of shape {target_q_t.shape} into {v_t.shape}. "
+                "Reduce only axis 1, without keepdims."
+            )
+        y = TF.once(r_t + self.settings.discount * (1 - terminal) * v_t)
         known = world.known_values(s_tm1)
         replayed = known > BARRED_BELOW if all_actions else a_tm1 == actions
 

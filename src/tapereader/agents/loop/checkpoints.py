@@ -4,20 +4,19 @@ import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from tapereader.agents.algorithms.base import Algorithm
 from tapereader.agents.backend import Array, Parameters
+from tapereader.agents.checks import check_learning
 from tapereader.agents.loop.seed_group import SeedGroup, as_tensors
 from tapereader.agents.runtime import devices, tf
 from tapereader.agents.tasks.base import Measures, Task, World
 from tapereader.errors import TapereaderError
 from tapereader.params.agents import AgentParams
-
-if TYPE_CHECKING:
-    from tapereader.agents.algorithms.base import Algorithm
 
 SEEDS_PER_THREAD = 5
 """Fixed, so that the number of cores changes no result."""
@@ -42,7 +41,10 @@ def train_seeds(
     settings = algorithm.settings
     groups = seed_groups(settings, assets)
     report = partial(on_progress, 1 / (len(groups) * len(_iteration_steps(settings))))
-    work = partial(_train_group, algorithm, task, as_tensors(task.world), fold, report)
+    world = as_tensors(task.world)
+    if fold == 0:
+        check_learning(algorithm, world)
+    work = partial(_train_group, algorithm, task, world, fold, report)
     with threadpool_limits(1), ThreadPoolExecutor(len(devices())) as pool:
         results = list(pool.map(work, groups))
     return tf.nest.map_structure(lambda *each: np.concatenate(each)[: settings.seeds], *results)

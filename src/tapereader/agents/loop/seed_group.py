@@ -66,14 +66,16 @@ class SeedGroup:
         stop = self.steps_done + steps
         while self.steps_done < stop:
             count = min(self._chunk, stop - self.steps_done)
-            uniform = {name: self._draw(draw.shape) for name, draw in self._draws.items()}
-            counters = tf.constant(self.steps_done), tf.constant(count)
-            arguments = self.state, self._tally, self.world, uniform, *counters
+            arguments = self._arguments(count)
             with _TRACING:  # or groups that start together would each trace the loop
                 run = compiled_loop(self.algorithm).get_concrete_function(*arguments)
             with tf.device(self.device):
                 self.state, self._tally = run(*arguments)
             self.steps_done += count
+
+    def rehearse(self) -> State:
+        """The state after one call of the loop, which is not compiled."""
+        return _run_steps(self.algorithm, *self._arguments(self._chunk))[0]
 
     @property
     def parameters(self) -> Parameters:
@@ -83,6 +85,11 @@ class SeedGroup:
         """Each seed's (sum, count) of rewards since the last call."""
         tally, self._tally = self._tally, self._no_rewards
         return tally.numpy()
+
+    def _arguments(self, count: int) -> tuple[Any, ...]:
+        uniform = {name: self._draw(draw.shape) for name, draw in self._draws.items()}
+        counters = tf.constant(self.steps_done), tf.constant(count)
+        return self.state, self._tally, self.world, uniform, *counters
 
     def _draw(self, shape: tuple[int, ...]) -> Array:
         values = np.empty((len(self._rngs), self._chunk, *shape), np.float32)

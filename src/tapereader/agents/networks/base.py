@@ -1,7 +1,7 @@
 """What a network is, and the dense layer that most are made of. See docs/networks.md."""
 
-import inspect
 from abc import ABC, abstractmethod
+from annotationlib import Format, get_annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from tapereader.agents.backend import Array, Backend, Parameters
@@ -74,8 +74,8 @@ def make_network(
 
 
 def options_of(kind: type[Network]) -> set[str]:
-    """The names of the settings that it would take."""
-    return {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
+    """The names of the settings that it would take. Their types may be unknown at run time."""
+    return {name for base in kind.__mro__ for name in get_annotations(base, format=Format.STRING)}
 
 
 def dense_layer(

@@ -4,21 +4,16 @@ The network scores each asset from its own window. Holdings come in afterwards, 
 for staying put that is in proportion to the cost of trading. A softmax then gives the weights.
 """
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
 
 from tapereader.agents.backend import NP, Array, Backend, Parameters
 from tapereader.agents.networks.base import Spaces, make_network
 from tapereader.agents.networks.parameters import Declared, Parameter, together
 from tapereader.agents.networks.per_asset import PerAsset
 from tapereader.agents.policies.base import Known, Policy
-from tapereader.market import ledger
 
 if TYPE_CHECKING:
     from tapereader.agents.algorithms.portfolio import PortfolioParams
-    from tapereader.market.tape import Tape
 
 GAIN = 4.0
 """Logits need a range of several units, which small parameters would be slow to reach."""
@@ -82,25 +77,3 @@ class Allocation(Policy):
     def choose(self, parameters: Parameters, scores: Array, held: Array, known: Known) -> Array:
         logits = self.logits(NP, parameters, scores, held, known)
         return self.target(NP, self.settings.sharpness * logits, known)
-
-    def rollout(
-        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
-    ) -> tuple[Array, Array]:
-        targets = np.empty((len(held), scores.shape[-1], held.shape[1]))
-        for t, (target, step) in enumerate(self.walk(parameters, scores, held, known, tape)):
-            targets[:, t], held = target, step.weights
-        return targets, held
-
-    def walk(
-        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
-    ) -> Iterator[tuple[Array, ledger.Step]]:
-        """Each bar's target, and what the ledger made of it.
-
-        The bars are the last axis of `scores`, and the first of `known` and `tape`. Further axes
-        after the assets are accounts that trade side by side.
-        """
-        for t in range(scores.shape[-1]):
-            target = self.choose(parameters, scores[..., t], held, known.at(t))
-            step = ledger.step(NP, held, target, None, tape.at(t))
-            held = step.weights
-            yield target, step

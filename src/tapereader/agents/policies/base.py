@@ -5,14 +5,16 @@ whole stretch of bars. Only the choice that follows depends on the holdings.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tapereader.agents.backend import Array, Parameters
+from tapereader.agents.backend import NP, Array, Parameters
 from tapereader.agents.networks.base import Network, Spaces
 from tapereader.agents.networks.parameters import Declared
+from tapereader.errors import TapereaderError
+from tapereader.market import ledger
 from tapereader.params.agents import AgentParams
 from tapereader.params.markets import Rules
 
@@ -65,11 +67,28 @@ class Policy(ABC):
     def choose(self, parameters: Parameters, scores: Array, held: Array, known: Known) -> Array:
         """One bar's (seeds, assets) target weights, with no exploration. NaN is no order."""
 
-    @abstractmethod
     def rollout(
         self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
     ) -> tuple[Array, Array]:
         """`choose` at every bar in turn: (seeds, bars, assets) targets, and the last holdings."""
+        targets = np.empty((len(held), scores.shape[-1], held.shape[1]))
+        for t, (target, step) in enumerate(self.walk(parameters, scores, held, known, tape)):
+            targets[:, t], held = target, step.weights
+        return targets, held
+
+    def walk(
+        self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
+    ) -> Iterator[tuple[Array, ledger.Step]]:
+        """Each bar's target, and what the ledger made of it.
+
+        The bars are the last axis of `scores`, and the first of `known` and `tape`. Further axes
+        after the assets are accounts that trade side by side.
+        """
+        for t in range(scores.shape[-1]):
+            target = self.choose(parameters, scores[..., t], held, known.at(t))
+            step = place_orders(held, target, tape.at(t))
+            held = step.weights
+            yield target, step
 
     def anchor(self, log_closes: Array, listed: Array) -> Array | None:
         """`Known.anchor`. Each row may use that bar and earlier ones."""
@@ -85,3 +104,14 @@ class Policy(ABC):
         length = max(1, BLOCK_ROWS // windows.shape[1])
         blocks = (windows[start : start + length] for start in range(0, len(windows), length))
         return np.concatenate([self.score_block(parameters, block) for block in blocks], axis=2)
+
+
+def place_orders(held: Array, target: Array, bar: Tape) -> ledger.Step:
+    """One bar of each seed's account. A target of NaN is no order."""
+    if np.shape(target) != held.shape:
+        raise TapereaderError(
+            f"`choose` must give the shape of `held`, here {held.shape}, not {np.shape(target)}."
+        )
+    if not (missing := np.isnan(target)).any():
+        return ledger.step(NP, held, target, None, bar)
+    return ledger.step(NP, held, np.nan_to_num(target), missing.all(axis=1, keepdims=True), bar)

@@ -66,20 +66,22 @@ class Positions(Policy):
     def rollout(
         self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
     ) -> tuple[Array, Array]:
+        if type(self).choose is not Positions.choose:  # The quick way below would ignore it.
+            return super().rollout(parameters, scores, held, known, tape)
         reached = positions_reached(try_every_trade(tape), scores.shape[2])
         orders, last = [], []
         for values, first in zip(scores, position_of(held), strict=True):
-            present, chosen = self.walk(values.T, known, reached, int(first))
+            present, chosen = self.greedy_path(values.T, known, reached, int(first))
             orders.append(_orders(present, chosen))
             last.append([POSITIONS[reached[-1, present[-1], chosen[-1]]]])
         return np.array(orders), np.array(last)
 
-    def walk(
+    def greedy_path(
         self, values: Array, known: Known, reached: Array, first: int = FLAT
     ) -> tuple[Array, Array]:
         """The position held and the one chosen at each bar, given one seed's (bars, 3) values.
 
-        With only three positions, all choices are made at once and the walk just looks them up.
+        With only three positions, all choices are made at once and each bar just looks one up.
         """
         choices = self.greedy(values, known)
         moves = np.take_along_axis(reached, choices[..., None], axis=-1).ravel().tolist()

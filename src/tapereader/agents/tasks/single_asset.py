@@ -111,7 +111,7 @@ class SingleAssetTask:
         credit = (1 - discount ** (rows + 1)) / (1 - discount) / len(rows)
         measures = []
         for values in self.policy.scores(parameters, self.windows[bars]).mT:
-            held, chosen = self.policy.walk(values, self.known, self.reached[bars])
+            held, chosen = self.policy.greedy_path(values, self.known, self.reached[bars])
             earned = self.log_growth[bars][rows, held, chosen]
             paid = self.world.rewards.reshape(-1, 3, 3)[bars][rows, held, chosen]
             predicted = (values[rows, chosen] + self.world.switching[held, chosen]).mean()
