@@ -1,5 +1,8 @@
 """A trained model's policy, in NumPy. `decide` plays it over a test period, and `act` one bar."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from tapereader.agents.backend import Array, Parameters
@@ -29,6 +32,13 @@ class Actor:
                 f"The model's weights do not fit {model.settings.algorithm} with the network "
                 f"{model.settings.network} as they now are. Train it again."
             )
+
+    def afresh(self) -> Self:
+        """A copy with a new policy, which remembers nothing that this one has seen."""
+        other, settings = copy(self), self.model.settings
+        with running_plugins(settings):
+            other.algorithm = algorithm_for(settings, self.algorithm.spaces)
+        return other
 
     def parameters(self, fold: int = -1) -> Parameters:
         """In 64 bits, so that rounding does not depend on how many bars are decided at once."""

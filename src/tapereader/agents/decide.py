@@ -71,8 +71,8 @@ def _targets(actor: Actor, prices: TrainingSet, scores: list[np.ndarray]) -> np.
 def _targets_until(
     actor: Actor, prices: TrainingSet, scores: list[np.ndarray], bar: int
 ) -> np.ndarray:
-    """Decide again without the later bars, with a new actor that remembers nothing."""
-    actor, prices = Actor(actor.model, actor.rules, actor.symbols), prices.cut_after(bar)
+    """Decide again without the later bars."""
+    actor, prices = actor.afresh(), prices.cut_after(bar)
     # Our own learning while trading is slow to repeat, and the tests show that it is causal.
     if _is_users(actor.algorithm.test_scores) or not actor.algorithm.learns_while_trading:
         scores = _scores(actor, prices)

@@ -54,7 +54,7 @@ class Model:
     def save(self, path: Path | str) -> None:
         header = {
             "format": FORMAT,
-            "settings": self.settings.model_dump(),
+            "settings": self.settings.model_dump(mode="json"),
             "symbols": self.symbols,
             "features": self.features.model_dump(),
             "folds": [fold.to_json() for fold in self.folds],

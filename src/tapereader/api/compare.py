@@ -79,8 +79,8 @@ def _entries(strategies: Any) -> dict[str, Entry]:
         strategies = {_name_of(given): given for given in listed}
         if len(strategies) < len(listed):
             raise TapereaderError("Two strategies have one name. Give a dict that names each.")
-    elif isinstance(strategies.get("algorithm"), str):
-        strategies = {strategies["algorithm"]: strategies}
+    elif isinstance(strategies.get("algorithm"), str | type):
+        strategies = {_name_of(strategies): strategies}
     if not strategies:
         raise TapereaderError('There is nothing to compare. Give, for example, {"mine": my_rule}.')
     entries = {}

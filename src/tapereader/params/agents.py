@@ -4,12 +4,14 @@ import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PydanticUndefinedAnnotation, PydanticUserError
+from pydantic_core import PydanticSerializationError
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.base import Plugin, Settings, StrategyParams
+from tapereader.plugins.blame import own_lines
 from tapereader.plugins.loading import load
-from tapereader.plugins.references import as_reference, resolve
+from tapereader.plugins.references import as_reference, label, resolve
 
 ALGORITHMS = {
     "dqn": "tapereader.agents.algorithms.dqn:DQN",
@@ -36,7 +38,8 @@ def load_algorithm(name: str) -> Any:
     reference = resolve(name, ALGORITHMS, "algorithm")
     kind = _load_subclass(reference, "tapereader.agents.algorithms.base:Algorithm")
     settings = getattr(kind, "Settings", None)
-    if not (inspect.isclass(settings) and issubclass(settings, AgentParams)):
+    inherited = [getattr(base, "Settings", AgentParams) for base in kind.__bases__]
+    if not (inspect.isclass(settings) and all(issubclass(settings, one) for one in inherited)):
         raise TapereaderError(f"{name} needs `Settings` that subclass those of its base class.")
     if not callable(getattr(kind, "Policy", None)):
         raise TapereaderError(f"{name} needs a class as its `Policy`.")
@@ -151,4 +154,15 @@ def choose_settings(given: Any) -> AgentParams:
         return AgentParams.model_validate(given)
     if not (name := as_reference(given.get("algorithm"))):
         raise TapereaderError(f"the key 'algorithm' is required. {suggest(name, ALGORITHMS)}")
-    return load_algorithm(str(name)).Settings.model_validate(dict(given))
+    kind, subject = load_algorithm(str(name)).Settings, label(str(name))
+    try:
+        with own_lines(subject):
+            kind.model_rebuild()
+            settings = kind.model_validate(dict(given))
+            settings.model_dump(mode="json")  # Or a model would train, and then fail to be saved.
+    except (PydanticUndefinedAnnotation, PydanticUserError, PydanticSerializationError) as error:
+        raise TapereaderError(
+            f"{subject}: each setting needs a type that params.yaml can hold, imported outside "
+            f"`if TYPE_CHECKING`. {str(error).splitlines()[0]}"
+        ) from None
+    return settings

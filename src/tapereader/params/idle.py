@@ -16,6 +16,8 @@ from tapereader.params.document import as_text, read_document, remove_key, rerea
 from tapereader.params.markets import MarketParams, Rules, SplitParams
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.sources import SourceParams, sources_by_key
+from tapereader.plugins.blame import own_lines
+from tapereader.plugins.references import label
 from tapereader.storage import write_text
 
 
@@ -80,7 +82,9 @@ def _idle(settings: Settings, assets: int | None) -> Iterator[tuple[str, str]]:
     if isinstance(settings, SplitParams) and settings.refit == "never" and settings.folds == 1:
         yield "history", "does nothing without `refit` or `folds`"
     if isinstance(settings, AgentParams):
-        yield from settings.idle()
+        with own_lines(label(settings.algorithm)):
+            own = dict(settings.idle())
+        yield from own.items()
     if isinstance(settings, ScheduleParams) and not settings.retries:
         yield "retry_seconds", "does nothing with `retries: 0`"
 

@@ -26,7 +26,7 @@ def load(text: str) -> Any:
     reference = Reference.parse(text)
     if is_built_in(reference):
         return _attribute(import_module(str(reference.module)), reference)
-    with running(text):
+    with _LOCK, running(text):
         module = _from_file(reference.file) if reference.file else _by_name(str(reference.module))
     return _attribute(module, reference)
 
@@ -44,18 +44,20 @@ def _search_folders(reference: Reference) -> list[Path]:
 @contextmanager
 def running(text: str) -> Iterator[None]:
     """Call a plug-in inside this. It may import its neighbours, and errors show its own lines."""
-    with _LOCK, own_lines(label(text)):
+    with own_lines(label(text)):
         if text in GIVEN:
             yield
             return
-        _NEIGHBOURS.look_in(_search_folders(Reference.parse(text)))
+        with _LOCK:  # Not held while it runs, because training's threads may load another.
+            _NEIGHBOURS.look_in(_search_folders(Reference.parse(text)))
         # Python trusts its bytecode for an edit made within the second that keeps the file's size.
         before, was_off, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
         try:
             yield
         finally:
             sys.dont_write_bytecode = was_off
-            _NEIGHBOURS.note(set(sys.modules) - before)
+            with _LOCK:
+                _NEIGHBOURS.note(set(sys.modules) - before)
 
 
 class _Neighbours:
@@ -144,6 +146,10 @@ def _attribute(module: ModuleType, reference: Reference) -> Any:
     try:
         return reduce(getattr, reference.name.split("."), module)
     except AttributeError:
+        if reference.module == "__main__":
+            raise TapereaderError(
+                f"'{reference.name}' was defined in a notebook or a script. Define it here first."
+            ) from None
         own = [k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__]
         raise TapereaderError(
             f"{reference.file or reference.module} has no '{reference.name}'. "

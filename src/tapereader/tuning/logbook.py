@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from tapereader.agents.training_set import TrainingSet
 from tapereader.evaluation.assess import Search
@@ -26,7 +27,7 @@ def search_key(market: Market, start: AgentParams, seed: int, code: str) -> str:
     prices = TrainingSet.of(market, len(market.panel))
     settings = [one.model_dump() for one in (start, market.rules, market.features)]
     outline = [*settings, search_space(start), market.folds[0].to_json()["bounds"], seed, code]
-    digest = hashlib.sha256(json.dumps(outline).encode())
+    digest = hashlib.sha256(json.dumps(outline, default=to_jsonable_python).encode())
     for values in (prices.channels, *prices.tape):
         if values is not None:
             # Rounded, so that the same prices in other units are the same search.
@@ -59,7 +60,7 @@ class Logbook:
     def save(self, key: str, trials: list[Trial]) -> Search:
         """Keep a search. The summary counts the trials of all, and gives this one's overfitting."""
         lines = (
-            json.dumps({**score._asdict(), "settings": settings.model_dump()})
+            json.dumps({**score._asdict(), "settings": settings.model_dump(mode="json")})
             for settings, score in trials
         )
         write_text(self.searches / f"{key}.json", "[\n" + ",\n".join(lines) + "\n]\n")
