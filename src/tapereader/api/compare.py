@@ -83,7 +83,7 @@ def _entries(strategies: Any) -> dict[str, Entry]:
         strategies = {_name_of(given): given for given in listed}
         if len(strategies) < len(listed):
             raise TapereaderError("Two strategies have one name. Give a dict that names each.")
-    elif isinstance(strategies.get("algorithm"), str) or (
+    elif isinstance(strategies.get("algorithm"), str | type) or (
         strategies.keys() & {"algorithm", "rule"}
         and any(isinstance(one, Number) for one in strategies.values())
     ):  # One strategy's own table.

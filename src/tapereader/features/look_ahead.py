@@ -52,7 +52,7 @@ def call_honestly(
             raise TapereaderError(_finding(function, prices, whole, changed, cause))
 
     with about(label(reference)):
-        for cut in sorted({*spread, *_changes(whole.to_numpy(), first)}):
+        for cut in choose_cuts(whole.to_numpy(), first):
             attempt = attempts.pop(cut) if cut in spread else _attempt(function, prices[: cut + 1])
             _refuse_unfit(attempt, whole, cut)
             refuse_change(cut, attempt, "removed")
@@ -60,6 +60,12 @@ def call_honestly(
             for shocked in _shocked(prices, cut):
                 refuse_change(cut, _attempt(function, shocked), "replaced")
     return whole
+
+
+def choose_cuts(values: np.ndarray, first: int) -> list[int]:
+    """The last bar of each shorter run, earliest first, given the answers on all the bars."""
+    spread = _spread(np.arange(first, len(values) - 1), SPREAD_CUTS)
+    return sorted({*spread, *_changes(values, first)})
 
 
 def _spread(bars: np.ndarray, count: int) -> list[int]:
