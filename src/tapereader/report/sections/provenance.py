@@ -29,7 +29,7 @@ def findings(market: Scored[Trading]) -> Section:
     ]
     lead = f"The checks on these prices made {count(len(found), 'finding')}."
     if len(found) > MAX_FINDINGS:
-        lead += f" These are the first {MAX_FINDINGS}; data/clean/{market.name}.json has them all."
+        lead += f" These are the first {MAX_FINDINGS}. A study has them all in data/clean."
     table = Table(["Severity", "Where", "What"], rows, text_columns=3)
     return Section("Data findings", lead, table=table)
 

@@ -19,7 +19,7 @@ def next_positions(market: Scored[Trading]) -> Section | None:
         rows.append((wording.named(market, name), standing, position(market.signals.signals[name])))
     lead = (
         f"Chosen at the close of {market.signals.as_of}, the last bar of these prices, for the bar "
-        "after it. reports/signals.csv has every weight."
+        "after it. In a study, reports/signals.csv has every weight."
     )
     return Section("Next positions", lead, table=Table(["Strategy", "Verdict", "Hold"], rows, 3))
 

@@ -23,10 +23,12 @@ def verdicts(market: Scored[Trading]) -> Section | None:
         for name, agent in scores.agents.items()
     ]
     best = scores.baselines[scores.best_classic].metrics["sharpe"]
-    lead = (
-        f"The benchmark is {wording.BENCHMARKS[scores.passive]}. The best classic baseline turned "
-        f"out to be {scores.best_classic}, with a Sharpe ratio of {number(best)}."
-    )
+    lead = f"The benchmark is {wording.BENCHMARKS[scores.passive]}."
+    if len(scores.baselines) > 1:
+        lead += (
+            f" The best classic baseline turned out to be {scores.best_classic}, with a Sharpe "
+            f"ratio of {number(best)}."
+        )
     return Section("Verdicts", lead, statements) if statements else None
 
 
