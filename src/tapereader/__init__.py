@@ -28,6 +28,10 @@ for _name, _entry in {
     )
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     """Import a public function on first use, which keeps start-up quick."""
     if name not in _HOMES:
