@@ -227,7 +227,9 @@ def _holds(process, study):
 
 def _work_pool(scene, server):
     study, pool = scene.fresh(folder=scene.folder / "pooled"), "tapereader"
-    options = {"env": os.environ | {"PREFECT_API_URL": f"{server.address}/api", "PWD": str(study)}}
+    api = {"URL": f"{server.address}/api", "AUTH_STRING": ":".join(server.login)}
+    settings = {f"PREFECT_API_{key}": value for key, value in api.items()}
+    options = {"env": os.environ | settings | {"PWD": str(study)}}
     run(study, "prefect", "work-pool", "create", "--type", "process", pool, **options)
     run(study, "prefect", "--no-prompt", "deploy", "--all", **options)
     run(study, "prefect", "deployment", "run", "refresh/tapereader", **options)

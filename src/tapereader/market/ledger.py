@@ -7,8 +7,6 @@ Costs are charged in `remainder_factor`, at the `fee_rate` of the tape's `cost`.
 fee for borrowing accrue in `drift`. The ledger limits no target: it may be short, or levered.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import inf
 from typing import TYPE_CHECKING
