@@ -10,7 +10,7 @@ from tapereader.features.look_ahead import call_honestly
 from tapereader.features.price_table import price_table
 from tapereader.params.markets import FeatureParams
 from tapereader.plugins.references import as_reference
-from tests.markets import panel_of, planted_closes
+from tests.markets import market_of, panel_of, planted_closes
 
 PANEL = panel_of(planted_closes(600, 3, phi=0))
 FIRST = 400
@@ -146,6 +146,20 @@ def test_prices_stand_through_a_halt_and_are_missing_while_unlisted():
 
 def channels_of(function, panel=PANEL):
     return compute_channels(panel, FeatureParams(functions=[function]))[..., -1]
+
+
+def test_no_training_bar_of_a_feature_depends_on_the_test_period():
+    def faint(prices):
+        """Only one bar peeks, too slightly for any sampled cut to land on it."""
+        close = prices["close"].copy()
+        if len(close) > 500:
+            close.iloc[499] += 1e-4 * close.iloc[500]
+        return close
+
+    features = {"functions": [faint]}
+    market_of(PANEL, "120", features)
+    with pytest.raises(TapereaderError, match=f"answer for {PANEL.timestamps[499].date()} "):
+        market_of(PANEL, "100", features)
 
 
 def test_a_feature_is_a_channel_for_each_asset_or_for_all():

@@ -4,7 +4,7 @@ It is run again on prices cut short, and on prices with another future. An hones
 itself up to the cut.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,11 +32,16 @@ type Attempt = pd.DataFrame | TapereaderError
 
 
 def call_honestly(
-    reference: str, panel: Panel, arguments: Mapping[str, Any] = {}, first: int = 0
+    reference: str,
+    panel: Panel,
+    arguments: Mapping[str, Any] = {},
+    first: int = 0,
+    cuts: Iterable[int] = (),
 ) -> pd.DataFrame:
     """The function's answer at each bar, which is NaN where it gave none.
 
     No cut comes before the bar `first`, so a rule may be fitted on the bars before its test.
+    `cuts` are made besides the usual ones.
     """
     function, prices = bind(reference, arguments), price_table(panel)
     spread = _spread(np.arange(first, len(prices) - 1), SPREAD_CUTS)
@@ -52,7 +57,7 @@ def call_honestly(
             raise TapereaderError(_finding(function, prices, whole, changed, cause))
 
     with about(label(reference)):
-        for cut in choose_cuts(whole.to_numpy(), first):
+        for cut in sorted({*cuts, *choose_cuts(whole.to_numpy(), first)}):
             attempt = attempts.pop(cut) if cut in spread else _attempt(function, prices[: cut + 1])
             _refuse_unfit(attempt, whole, cut)
             refuse_change(cut, attempt, "removed")

@@ -8,6 +8,7 @@ import numpy as np
 
 from tapereader.features.channels import compute_channels
 from tapereader.features.folds import Fold, make_folds, refuse_short_test
+from tapereader.features.look_ahead import call_honestly
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.simulate import Account, simulate
 from tapereader.market.tape import Tape, make_tape
@@ -42,6 +43,9 @@ class Market:
         if channels is None:
             channels = compute_channels(panel, features)
         folds = make_folds(panel.timestamps, channels, features, split)
+        # A user's feature is given all the prices, so cut them just where each fold's test begins.
+        for function in features.functions:
+            call_honestly(function, panel, cuts=[fold.test_start - 1 for fold in folds])
         refuse_leaks(panel[: folds[0].test_start], rules, features)
         return cls(panel, rules, features, channels, folds)
 
