@@ -40,7 +40,7 @@ _REMEMBERED = {
 """The keys of a market that still hold for new prices. `splits`, for one, may not."""
 
 
-class Bars(NamedTuple):
+class BarKind(NamedTuple):
     """The kind of bars that an agent learnt from."""
 
     seconds: float
@@ -72,7 +72,7 @@ class Agent:
     keywords: dict[str, Any]
     test_starts: tuple[pd.Timestamp, ...]
     """For each fold, the first bar that its model did not learn from."""
-    bars: Bars
+    bars: BarKind
     _observing: ObservingPlayer | None = field(default=None, init=False)
     _informed: InformedPlayer | None = field(default=None, init=False)
 
@@ -80,7 +80,7 @@ class Agent:
     def of(cls, model: Model, market: Market, settings: MarketParams) -> Self:
         keywords = settings.model_dump(mode="json", include=_REMEMBERED, exclude_unset=True)
         starts = market.panel.instants[[fold.test_start for fold in market.folds]]
-        return cls(model, keywords, tuple(starts), Bars.of(market.panel[: market.test.start]))
+        return cls(model, keywords, tuple(starts), BarKind.of(market.panel[: market.test.start]))
 
     def decide(self, prices: Prices, **keywords: Any) -> pd.DataFrame:
         """Target weights at each close, from the start of its test period to the last bar.
@@ -237,5 +237,5 @@ def load_agent(path: str | PathLike[str]) -> Agent:
         model,
         header["market"],
         tuple(map(pd.Timestamp, header["test_starts"])),
-        Bars(*header["bars"]),
+        BarKind(*header["bars"]),
     )
