@@ -50,7 +50,7 @@ def load(tmp_path, text):
         ("learning_rate: 1e-3", "preset: cartpole", "needs an agent without"),
         ("learning_rate: 1e-3", "preset: cartpole, online_steps: 1", "does nothing on CartPole"),
         ("amd-dqn:", "a; rm x:", "use only letters"),
-        ("cost: 1e-3", "benchmark: SPY", "unknown key 'benchmark'. Choose from: "),
+        ("cost: 1e-3", "yardstick: SPY", "unknown key 'yardstick'. Choose from: "),
         ("cost: 1e-3", "window: 5", "'window'. `window` belongs in a market's `features`.$"),
         ("learning_rate: 1e-3", "cost: 0", "`cost` belongs in a market.$"),
         ("learning_rate: 1e-3", "clip: 0.1", "`clip` belongs in a ppo agent.$"),

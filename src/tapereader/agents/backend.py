@@ -6,7 +6,7 @@ Agents' arrays have the seeds on axis 0, and the assets, actions or features on 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -21,7 +21,7 @@ type Parameters = dict[str, Array]
 
 
 @dataclass(frozen=True, slots=True)
-class Backend(ops.Ops):
+class Backend(ops.BatchOps):
     affine: Callable[[Array, Array, Array], Array]
     """`affine(kernel, x, bias)` is `kernel @ x + bias`, for x of shape (seeds, inputs, rows)."""
     relu: Callable[[Array], Array]
@@ -30,9 +30,6 @@ class Backend(ops.Ops):
     sin: Callable[[Array], Array]
     cos: Callable[[Array], Array]
     rsqrt: Callable[[Array], Array]
-    largest: Callable[[Array], Array]
-    """The maximum, keeping its axis. No gradient flows through it."""
-    reshape: Callable[[Array, Sequence[int]], Array]
     transpose: Callable[[Array, Sequence[int]], Array]
     join: Callable[[Sequence[Array]], Array]
     unstack: Callable[[Array], Sequence[Array]]
@@ -58,7 +55,7 @@ def _for_each_seed(values: Array, parameter: Array) -> Array:
 
 
 NP = Backend(
-    **asdict(replace(ops.NUMPY, total=partial(np.add.reduce, axis=1, keepdims=True))),
+    **asdict(ops.BATCH),
     affine=lambda kernel, x, bias: kernel @ x + bias,
     relu=lambda values: np.maximum(values, 0),
     exp=np.exp,
@@ -66,8 +63,6 @@ NP = Backend(
     sin=np.sin,
     cos=np.cos,
     rsqrt=lambda values: 1 / np.sqrt(values),
-    largest=partial(np.maximum.reduce, axis=1, keepdims=True),
-    reshape=np.reshape,
     transpose=np.transpose,
     join=partial(np.concatenate, axis=1),
     unstack=partial(np.unstack, axis=1),

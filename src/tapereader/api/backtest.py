@@ -141,7 +141,7 @@ def _baseline(name: str, market: Market) -> Backtest:
     if registry.is_fitted(name):
         folds = backtest_folds(market.channels, market.features, market.test.start)
         market = replace(market, folds=folds)
-    return Backtest(name, market, registry.decide(name, market))
+    return Backtest(name, market, market.orders(registry.decide(name, market)).decisions)
 
 
 def _spelling(settings: dict[str, Any]) -> Spelling:

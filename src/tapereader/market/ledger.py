@@ -3,8 +3,9 @@
 Weights are shares of wealth, with the assets on the axis that `ops.total` sums; the rest is cash.
 Results that describe the whole portfolio keep that axis, with length one.
 
-Costs are charged in `remainder_factor`, at the `fee_rate` of the tape's `cost`. Interest and the
-fee for borrowing accrue in `drift`. The ledger limits no target: it may be short, or levered.
+Costs are charged in `remainder_factor`, at the `fee_rate` of `trade_cost`. Interest and the fees
+for borrowing and holding accrue in `drift`. A target may be short or levered: the mandate limits
+it, and the ledger does not.
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ if TYPE_CHECKING:  # It imports pandas. Reading params imports the agents, and t
 
 TINY = 1e-12
 """Stands in for zero wealth in a division or a logarithm."""
+MAX_COST = 0.5
+"""Of a trade, however large it is."""
 ROUNDING = 1e-5
 """Weights whose gross exposure is this little above one were rounded, and ask for no leverage."""
 
@@ -48,19 +51,27 @@ def step(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Step:
     """
     at_fill, first_leg = drift(ops, held, bar.to_fill)
     done = trade(ops, at_fill, target, keep, bar)
-    weights, second_leg = drift(ops, done.weights, bar.to_close, bar.cash, bar.borrow)
+    weights, second_leg = drift(ops, done.weights, bar.to_close, bar)
     return Step(weights, first_leg * done.remainder * second_leg, done)
 
 
-def drift(
-    ops: Ops, weights: Array, prices: Array, cash: Array = None, borrow: Array = None
-) -> tuple[Array, Array]:
-    """The weights and the growth of wealth once prices and cash have grown by these factors."""
-    if borrow is not None:
-        prices = ops.where(weights < 0, prices * borrow, prices)
-    values = weights * prices
+def drift(ops: Ops, weights: Array, prices: Array, bar: Tape | None = None) -> tuple[Array, Array]:
+    """The weights and the growth of wealth once prices have grown by these factors.
+
+    With `bar`, its interest and its fees for borrowing and holding accrue as well.
+    """
     in_cash = 1.0 - ops.total(weights)
-    growth = ops.total(values) + (in_cash if cash is None else in_cash * cash)
+    if bar is not None:
+        if bar.borrow is not None:
+            if_long = prices if bar.holding is None else prices * bar.holding
+            prices = ops.where(weights < 0, prices * bar.borrow, if_long)
+        if bar.cash is not None:
+            in_cash = in_cash * bar.cash
+        if bar.interest is not None:
+            rate = ops.where(weights < 0, bar.short_interest, bar.interest)
+            in_cash = in_cash + ops.total(weights * rate)
+    values = weights * prices
+    growth = ops.total(values) + in_cash
     # A ruined account holds nothing.
     return values / ops.where(growth > 0.0, growth, inf), ops.maximum(growth, 0.0)
 
@@ -73,8 +84,17 @@ def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Trade
         return _trade_under_bans(ops, held, target, keep, bar)
     if keep is not None:  # With no ban no order waits, so all assets are kept or none.
         target = ops.where(keep, held, target)
-    remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, bar.cost), 0.0)
+    cost = trade_cost(ops, held, target, bar)
+    remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, cost), 0.0)
     return Trade(target, remainder, remainder * target - held)
+
+
+def trade_cost(ops: Ops, held: Array, target: Array, bar: Tape) -> Array:
+    """The share of each asset's trade that is paid away, with the square-root law of impact."""
+    if bar.impact is None:
+        return bar.cost
+    # The root has no gradient at zero.
+    return ops.minimum(bar.cost + bar.impact * (abs(target - held) + TINY**2) ** 0.5, MAX_COST)
 
 
 def fee_rate(ops: Ops, is_purchase: Array, cost: Array) -> Array:
@@ -115,7 +135,9 @@ def one_share(ops: Ops, close: Array, before: Array, after: Array, bar: Tape) ->
     """
     fill = close * bar.to_fill
     next_close = fill * bar.to_close
-    fees = bar.cost * fill * abs(after - before)
+    fees = trade_cost(ops, before, after, bar) * fill * abs(after - before)
+    if bar.holding is not None:
+        fees = fees + ops.where(after > 0, next_close * (1 - bar.holding), 0.0)
     if bar.borrow is not None:
         fees = fees + ops.where(after < 0, next_close * (bar.borrow - 1), 0.0)
     return before * (fill - close) + after * (next_close - fill) - fees
@@ -131,7 +153,7 @@ def _trade_under_bans(ops: Ops, held: Array, target: Array, keep: Array, bar: Ta
         locked = locked if keep is None else locked | keep
         if bar.ended is not None:
             locked = ops.where(bar.ended, False, locked)
-        return _trade_around(ops, held, target, locked, leverage, bar.cost)
+        return _trade_around(ops, held, target, locked, leverage, bar)
 
     locked = (bar.no_buy & (target >= held)) | (bar.no_sell & (target <= held))
     done = around(locked)
@@ -147,7 +169,7 @@ def _trade_under_bans(ops: Ops, held: Array, target: Array, keep: Array, bar: Ta
 
 
 def _trade_around(
-    ops: Ops, held: Array, target: Array, locked: Array, leverage: Array, cost: Array
+    ops: Ops, held: Array, target: Array, locked: Array, leverage: Array, bar: Tape
 ) -> Trade:
     """Locked assets keep their value. The others get their targets, scaled down as far as keeps
     gross exposure within `leverage`.
@@ -157,6 +179,7 @@ def _trade_around(
     # The wealth that does not back a locked position pays the costs, and backs the rest.
     free = 1 - gross_exposure(ops, frozen) / leverage
     needed = ops.maximum(ops.maximum(gross_exposure(ops, wanted) / leverage, free), TINY)
+    cost = trade_cost(ops, movable, ops.maximum(free, 0.0) * wanted / needed, bar)
     after_closing = free + ops.total(fee_rate(ops, movable < 0, cost) * movable)
     shares = wanted / ops.where(after_closing > 0, needed, inf)
     left = remainder_factor(ops, movable, shares, free, cost)

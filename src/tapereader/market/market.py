@@ -10,10 +10,13 @@ from tapereader.features.channels import compute_channels
 from tapereader.features.folds import Fold, make_folds, refuse_short_test
 from tapereader.features.look_ahead import call_honestly
 from tapereader.features.windows import Scaler, scaled_windows
+from tapereader.market.mandate import Mandate, Orders
+from tapereader.market.mandates import Calendar, make_mandate, without_limits
 from tapereader.market.simulate import Account, simulate
 from tapereader.market.tape import Tape, make_tape
 from tapereader.market.tripwire import refuse_leaks
 from tapereader.params.idle import refuse_idle
+from tapereader.params.limits import Bounds
 from tapereader.params.markets import FeatureParams, MarketParams, Rules, SplitParams
 from tapereader.prices.panel import Panel
 
@@ -78,7 +81,21 @@ class Market:
 
     @property
     def allows_shorts(self) -> bool:
-        return self.rules.shorts and len(self.panel.symbols) == 1
+        return self.bounds.lowest < 0
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.rules.bounds(len(self.panel.symbols))
+
+    @cached_property
+    def mandate(self) -> Mandate:
+        calendar = Calendar.of(self.panel, self.rules)
+        return make_mandate(self.rules, calendar, self.channels[:, :, 0], self.panel.listed)
+
+    def orders(self, wanted: np.ndarray, limited: bool = True) -> Orders:
+        """What the mandate makes of a strategy's row for each test bar."""
+        mandate = self.mandate.at(slice(self.test.start, None))
+        return (mandate if limited else without_limits(mandate)).orders(wanted)
 
     @cached_property
     def tape(self) -> Tape:

@@ -5,8 +5,9 @@ steps would otherwise be all NumPy overhead.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ Array = Any
 @dataclass(frozen=True, slots=True)
 class Ops:
     total: Callable[[Array], Array]
-    """Sum over the assets, keeping their axis. It is the last, except in agents' arrays."""
+    """Sum over the assets, keeping their axis. It is the last, except in `BatchOps`."""
     where: Callable[[Array, Array, Array], Array]
     maximum: Callable[[Array, Array], Array]
     log: Callable[[Array], Array]
@@ -25,6 +26,18 @@ class Ops:
     """Newton passes that solve for the remainder factor to this precision."""
     may_be_true: Callable[[Array], bool] = field(default=lambda condition: True, kw_only=True)
     """False only if no entry is true, so that work can be skipped. A compiled graph cannot tell."""
+
+    def minimum(self, one: Array, other: Array) -> Array:
+        return -self.maximum(-one, -other)
+
+
+@dataclass(frozen=True, slots=True)
+class BatchOps(Ops):
+    """For many portfolios at once: bars or seeds on axis 0, and the assets on axis 1."""
+
+    largest: Callable[[Array], Array]
+    """The maximum over axis 1, keeping it. No gradient flows through it."""
+    reshape: Callable[[Array, Sequence[int]], Array]
 
 
 NUMPY = Ops(
@@ -34,6 +47,12 @@ NUMPY = Ops(
     log=np.log,
     cost_passes=4,
     may_be_true=lambda condition: condition.any(),
+)
+
+BATCH = BatchOps(
+    **asdict(replace(NUMPY, total=partial(np.add.reduce, axis=1, keepdims=True))),
+    largest=partial(np.maximum.reduce, axis=1, keepdims=True),
+    reshape=np.reshape,
 )
 
 FLOATS = Ops(

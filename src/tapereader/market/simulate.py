@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tapereader.market import ledger
+from tapereader.market.compounding import since_fill
 from tapereader.market.ops import NUMPY
 from tapereader.market.tape import Tape
 
@@ -95,7 +96,7 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape) -> np.ndarray:
     if tape.ended is not None:
         is_event[1:] |= (tape.ended[1:] & ~tape.ended[:-1]).any(axis=1)
     events = np.flatnonzero(is_event)
-    since_fill = _growth_since_fill(tape, events, np.cumsum(is_event) - 1)
+    untouched = since_fill(tape, events)
     last_bars = np.append(events[1:], len(targets)) - 1
 
     def settle(which: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -105,8 +106,8 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape) -> np.ndarray:
         return ledger.trade(NUMPY, at_fill, targets[bars], kept, tape.at(bars)).weights
 
     def drifted(weights: np.ndarray, bars: np.ndarray) -> np.ndarray:
-        growth = since_fill.at(bars)
-        return ledger.drift(NUMPY, weights, growth.to_close, growth.cash, growth.borrow)[0]
+        growth = untouched.at(bars)
+        return ledger.drift(NUMPY, weights, growth.to_close, growth)[0]
 
     traded = targets[events] * ~keep[events]
     # The extra place takes what follows the last event.
@@ -125,17 +126,3 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape) -> np.ndarray:
             due = due[~unsettled[due - 1]]
     at_next_close = drifted(traded[np.cumsum(is_event) - 1], np.arange(len(targets)))
     return np.vstack([np.zeros_like(targets[:1]), at_next_close[:-1]])
-
-
-def _growth_since_fill(tape: Tape, events: np.ndarray, latest: np.ndarray) -> Tape:
-    """A tape whose second leg runs from the latest event's fill to each row's next close."""
-
-    def compound(growth: np.ndarray | None) -> np.ndarray | None:
-        if growth is None:
-            return None
-        logs = np.log(growth)
-        running = np.cumsum(logs, axis=0)
-        return np.exp(running - (running - logs)[events][latest])
-
-    prices = compound(tape.to_fill * tape.to_close) / tape.to_fill[events][latest]
-    return Tape(None, prices, cash=compound(tape.cash), borrow=compound(tape.borrow))

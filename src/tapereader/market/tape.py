@@ -7,8 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from tapereader.market.costs import cash_rates, impact_rates
 from tapereader.market.ops import Array
 from tapereader.params.markets import Rules
+from tapereader.prices.instruments import read_instruments
 from tapereader.prices.intervals import YEAR, trading_days
 from tapereader.prices.panel import Panel
 
@@ -19,7 +21,7 @@ LIMIT_TOLERANCE = 0.002
 class Tape(NamedTuple):
     """Row t leads from close t to close t+1. The last row stands still: its future is unknown.
 
-    Shapes are (bars, assets), or (bars, 1) for the two rates. A field that would change nothing
+    Shapes are (bars, assets), or (bars, 1) for a rate that all share. A field that would change nothing
     is None, which spares the ledger its arithmetic.
     """
 
@@ -32,13 +34,21 @@ class Tape(NamedTuple):
     cash: Array = None
     """Growth of cash."""
     borrow: Array = None
-    """Growth of a short's debt, from the fee alone."""
+    """Growth of a short's debt, from fees alone."""
     no_buy: Array = None
     no_sell: Array = None
     ended: Array = None
     """The asset has no later bar, so it is sold at its last price."""
     closed: Array = None
     """Its exchange is shut, so an order waits. Under any other ban the order lapses."""
+    holding: Array = None
+    """What is left of a long position after the cost of holding it."""
+    interest: Array = None
+    """A future uses no cash, so this much more interest is earned for each unit held long."""
+    short_interest: Array = None
+    """The same for a short, which raises none. It differs only over several bars."""
+    impact: Array = None
+    """Added to `cost`, times the root of the trade's share of wealth."""
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         """Apply `function` to each field that has a row for each bar."""
@@ -67,16 +77,38 @@ def make_tape(panel: Panel, rules: Rules) -> Tape:
     ended = ~quoted_later & ~np.isnan(panel.marks[:-1]) & panel.delisted
     restricted = (no_buy | no_sell).any()
     return Tape(
+        **_costs_and_rates(panel, rules, years),
         to_fill=_standing_still(np.nan_to_num(fill / panel.marks[:-1], nan=1.0), 1),
         to_close=_standing_still(np.nan_to_num(panel.marks[1:] / fill, nan=1.0), 1),
-        cost=rules.cost,
-        cash=_standing_still((1 + rules.cash_rate) ** years, 1) if rules.cash_rate else None,
-        borrow=_standing_still((1 + rules.borrow_rate) ** years, 1) if rules.borrow_rate else None,
         no_buy=_standing_still(no_buy[at_fill], True) if restricted else None,
         no_sell=_standing_still(no_sell[at_fill], True) if restricted else None,
         ended=_standing_still(ended, False) if ended.any() else None,
         closed=_standing_still(panel.closed[at_fill], False) if panel.closed.any() else None,
     )
+
+
+def _costs_and_rates(panel: Panel, rules: Rules, years: np.ndarray) -> dict[str, Array]:
+    def compounded(rate: Array) -> np.ndarray | None:
+        return _standing_still((1 + rate) ** years, 1) if np.any(rate) else None
+
+    cost: Array = rules.cost
+    holding: Array = 0.0
+    if rules.instruments is not None:
+        stated = read_instruments(rules, panel.symbols)
+        cost = np.broadcast_to(stated["cost"].to_numpy(float), panel.marks.shape)
+        holding = stated["holding_cost"].to_numpy(float)
+    rates = cash_rates(panel, rules)
+    cash = compounded(rates[:-1] if isinstance(rates, np.ndarray) else rates)
+    interest = cash - 1 if rules.futures and cash is not None else None
+    return {
+        "cost": cost,
+        "cash": cash,
+        "borrow": compounded(rules.borrow_rate + holding),
+        "holding": compounded(-holding),
+        "interest": interest,
+        "short_interest": interest,
+        "impact": impact_rates(panel, rules) if rules.capital and rules.impact else None,
+    }
 
 
 def _standing_still(rows: np.ndarray, last: float) -> np.ndarray:

@@ -74,11 +74,7 @@ def _idle(settings: Settings, assets: int | None) -> Iterator[tuple[str, str]]:
                 readers = " or ".join(sources)
                 yield key, f"does nothing with `source: {settings.source}`, only with {readers}"
     if isinstance(settings, Rules):
-        if assets and assets > 1:
-            for key in ("shorts", "borrow_rate"):
-                yield key, f"does nothing on a portfolio, which is long-only ({assets} assets)"
-        elif not settings.shorts:
-            yield "borrow_rate", "does nothing with `shorts: false`"
+        yield from _idle_rules(settings, assets)
     if isinstance(settings, SplitParams) and settings.refit == "never" and settings.folds == 1:
         yield "history", "does nothing without `refit` or `folds`"
     if isinstance(settings, AgentParams):
@@ -87,6 +83,21 @@ def _idle(settings: Settings, assets: int | None) -> Iterator[tuple[str, str]]:
         yield from own.items()
     if isinstance(settings, ScheduleParams) and not settings.retries:
         yield "retry_seconds", "does nothing with `retries: 0`"
+
+
+def _idle_rules(rules: Rules, assets: int | None) -> Iterator[tuple[str, str]]:
+    if rules.capital is None:
+        yield "impact", "does nothing without `capital`"
+    if rules.futures:
+        yield "borrow_rate", "does nothing on futures, which are not borrowed"
+    if rules.bounds(assets or 1).lowest < 0:
+        return
+    if assets and assets > 1:
+        for key in ("shorts", "borrow_rate"):
+            yield key, f"does nothing on a portfolio, which is long-only ({assets} assets)"
+    else:
+        why = "a `min_weight` of 0 or more" if rules.shorts else "`shorts: false`"
+        yield "borrow_rate", f"does nothing with {why}"
 
 
 def _stated_assets(settings: Settings) -> int | None:

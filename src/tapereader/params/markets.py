@@ -1,11 +1,13 @@
 """A market: its prices, the rules of trading them, what agents see, and where the test starts."""
 
-from typing import Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
+from tapereader.params.limits import Bounds, Limits
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
 
@@ -19,15 +21,42 @@ class Rules(Settings):
     fill: Fill = "next_average"
     """The price at which a decision made at a bar's close trades."""
     shorts: bool = True
-    """Whether a single asset may be sold short. Portfolios are long-only, and refuse `true`."""
+    """Whether a single asset may be sold short. A portfolio's shorts are set by `limits`."""
     borrow_rate: float = Field(0.0, ge=0, le=10)
     """Yearly rate paid on the value of a short."""
-    cash_rate: float = Field(0.0, gt=-1, le=1)
-    """Yearly rate earned on cash. Sharpe ratios are net of it."""
+    cash_rate: Annotated[float, Field(gt=-1, le=1)] | str = 0.0
+    """Yearly rate earned on cash and paid on borrowed cash, or a file of dated rates.
+    Sharpe ratios are net of it."""
+    instruments: str | None = None
+    """A file with `symbol`, and any of `cost`, `holding_cost` and `group`."""
+    futures: bool = False
+    """Prices are excess-return indices, and positions use no cash."""
+    capital: float | None = Field(None, gt=0, le=1e15)
+    """The money traded, in the prices' currency. With it, each trade also pays market impact."""
+    impact: float = Field(1.0, ge=0, le=100)
+    """A trade costs this times volatility times the root of its share of a bar's usual value."""
+    limits: Limits | None = None
+    """Bounds on target weights."""
+    target_volatility: float | None = Field(None, gt=0, le=2)
+    """Yearly. Positions are scaled to it by a causal risk model, within `limits`. 0.1 is 10%."""
+    rebalance: Literal["bar", "daily", "weekly", "monthly"] = "bar"
+    """Orders are placed on every bar, or only on the first of each such period."""
+    benchmark: str | dict[str, float] | None = None
+    """What strategies are judged against: a baseline, a symbol, or fixed weights by symbol.
+    If unset, `buy_and_hold` for one asset and `ucrp` for several."""
     price_limit: float | None = Field(None, ge=0.01, lt=1)
     """Daily limit on moves (0.1 in Shanghai): no buying at limit-up, no selling at limit-down."""
     accept_leaks: tuple[str, ...] = ()
     """Inputs that seem to know the future and that you know to be honest, by name."""
+
+    def bounds(self, assets: int) -> Bounds:
+        """The limits in force on a market of so many assets, stated or not."""
+        return (self.limits or Limits()).bounds(self.shorts and assets == 1)
+
+    @property
+    def side_files(self) -> list[Path]:
+        """The user's files that these rules name."""
+        return [Path(own) for own in (self.instruments, self.cash_rate) if isinstance(own, str)]
 
 
 class FeatureParams(Settings):

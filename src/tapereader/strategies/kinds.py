@@ -36,7 +36,7 @@ class Baseline:
     name: str
 
     def enter(self, market: Market) -> Entrant:
-        decisions = registry.decide(self.name, market)
+        decisions = market.orders(registry.decide(self.name, market)).decisions
         return Entrant(decisions, {"rule": self.name}, hindsight=registry.has_hindsight(self.name))
 
 

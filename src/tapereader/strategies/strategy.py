@@ -29,6 +29,8 @@ class Entrant(NamedTuple):
     """It saw the whole test period, so it is a yardstick and gets no verdict."""
     unchecked: bool = False
     """Nothing shows that its decisions were made without later prices."""
+    limited: float = 0.0
+    """The share of its orders that the market's limits changed."""
 
     def enter(self, market: Market) -> Entrant:
         """Decisions that are already made stand for their strategy."""

@@ -34,16 +34,16 @@ class Bars(NamedTuple):
         return Bars(self.known.map(function), self.tape.map(function), function(self.fill_to_fill))
 
 
-def reward(xp: Backend, trade: ledger.Trade, fill_to_fill: Array, cash: Array | None) -> Array:
+def reward(xp: Backend, trade: ledger.Trade, fill_to_fill: Array, bar: Tape) -> Array:
     """Log growth from this fill to the next, costs paid: the action's own result."""
-    growth = ledger.drift(xp, trade.weights, fill_to_fill, cash)[1]
+    growth = ledger.drift(xp, trade.weights, fill_to_fill, bar)[1]
     return ledger.log_growth(xp, trade.remainder * growth)
 
 
 def transition(held: Array, target: Array, bars: Bars) -> tuple[Array, Array]:
     """In training: the holdings at the next close, and the reward."""
     step = ledger.step(TF, held, target, None, bars.tape)
-    return step.weights, reward(TF, step.trade, bars.fill_to_fill, bars.tape.cash)
+    return step.weights, reward(TF, step.trade, bars.fill_to_fill, bars.tape)
 
 
 class PortfolioWorld(NamedTuple):
@@ -104,6 +104,5 @@ class PortfolioTask:
         )
         in_cash, growth = np.zeros(scores.shape[:-1]), np.zeros(len(scores))
         for t, (_, step) in enumerate(self.policy.walk(parameters, scores, in_cash, known, tape)):
-            cash = None if tape.cash is None else tape.cash[t]
-            growth += reward(NP, step.trade, fill_to_fill[t], cash).sum(axis=(1, 2))
+            growth += reward(NP, step.trade, fill_to_fill[t], tape.at(t)).sum(axis=(1, 2))
         return {"validation": growth}

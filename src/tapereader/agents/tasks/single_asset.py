@@ -83,7 +83,7 @@ class SingleAssetTask:
 
         trade = try_every_trade(prices.tape)
         bar = prices.tape._replace(to_close=prices.fill_to_fill()).map(lambda v: v[:, None, None])
-        growth = ledger.drift(NUMPY, trade.weights, bar.to_close, bar.cash, bar.borrow)[1]
+        growth = ledger.drift(NUMPY, trade.weights, bar.to_close, bar)[1]
         growth = (trade.remainder * growth)[..., 0]
         self.log_growth = rewards = ledger.log_growth(NUMPY, growth)
         if policy.settings.reward == "one_share":

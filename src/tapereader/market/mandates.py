@@ -1,0 +1,63 @@
+"""The mandate that a market's rules state."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from tapereader.features.volatility import bars_per_year_so_far
+from tapereader.market.mandate import Mandate
+from tapereader.market.risk import estimate_risk
+from tapereader.params.limits import MAX_GROSS, Bounds
+from tapereader.params.markets import Rules
+from tapereader.prices.intervals import is_intraday, trading_days
+from tapereader.prices.panel import Panel
+
+_PERIODS = {"daily": "D", "weekly": "W", "monthly": "M"}
+
+
+class Calendar(NamedTuple):
+    """What a mandate needs of the bars' times, each as (bars, 1) or None."""
+
+    due: np.ndarray | None = None
+    per_year: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, panel: Panel, rules: Rules) -> Self:
+        return cls(
+            None if rules.rebalance == "bar" else _first_bars(panel, _PERIODS[rules.rebalance]),
+            bars_per_year_so_far(panel.instants) if rules.target_volatility else None,
+        )
+
+
+def make_mandate(
+    rules: Rules, calendar: Calendar, log_closes: np.ndarray, listed: np.ndarray
+) -> Mandate:
+    bounds = rules.bounds(listed.shape[1])
+    if calendar.per_year is None:
+        return Mandate(bounds if rules.limits else None, None, calendar.due, listed)
+    risk = estimate_risk(log_closes, listed, calendar.per_year)
+    loadings = risk.loadings.reshape(len(listed), -1)
+    investable = listed & risk.known
+    return Mandate(
+        bounds, rules.target_volatility, calendar.due, investable, loadings, risk.specific
+    )
+
+
+def without_limits(mandate: Mandate) -> Mandate:
+    """For a benchmark. To reach the risk target it borrows only if the market lets others."""
+    if mandate.bounds is None or mandate.target_volatility is None:
+        return mandate._replace(bounds=None)
+    most = MAX_GROSS if mandate.bounds.gross > 1 else 1.0
+    return mandate._replace(bounds=Bounds(-most, most, most))
+
+
+def _first_bars(panel: Panel, period: str) -> np.ndarray:
+    """The first bar of a period is known to be that when it closes. The last is not."""
+    dates = panel.instants
+    if is_intraday(dates):
+        # A session that opens in the evening belongs to the next date, as its middle does.
+        days = trading_days(dates)
+        starts = panel.timestamps[np.searchsorted(days, days)]
+        dates = (starts + pd.Timedelta(hours=8)).normalize()
+    return ~dates.to_period(period).duplicated()[:, None]
