@@ -13,6 +13,7 @@ from tests.prices.vendors import TABLE, YAHOO, bars_of, yahoo_error
 
 yahoo, no_waiting = vendors.yahoo, vendors.no_waiting
 MINUTES = YAHOO.model_copy(update={"interval": "minute"})
+HOURS = YAHOO.model_copy(update={"interval": "hourly"})
 DAY = str(TABLE.index[20].date())
 ERROR_BODIES = {
     "Internal Server Error": yahoo_error("Internal Server Error"),
@@ -163,3 +164,30 @@ def test_minutes_across_a_dividend_can_be_refreshed_after_yahoo_forgets_it(yahoo
     table = stored(MINUTES, tmp_path)
     assert table.index.equals(minutes.index) and (table["dividend"] > 0).sum() == 1
     np.testing.assert_allclose(table["adj_close"], minutes["close"])
+
+
+def hourly(*days):
+    return pd.concat(ohlcv(7, freq="h", start=f"{day} 09:30") for day in days)
+
+
+def test_hours_are_fetched_for_two_years_and_kept_after_yahoo_forgets_them(yahoo, tmp_path):
+    yahoo.intervals.append("1h")
+    yahoo.table = hours = hourly("2019-04-01", "2019-05-10", "2021-04-30", "2021-05-03")
+    table = stored(HOURS, tmp_path)
+    # At noon, the hour that began at 11:30 is not over.
+    assert table.index.equals(hours.index[7:-5])
+    yahoo.now = "2021-06-01 12:00"
+    table = stored(HOURS, tmp_path)
+    assert table.index.equals(hours.index[7:]) and set(table["utc_offset"]) == {-240}
+    assert (tmp_path / "v1/yahoo/hourly/ABC.csv").is_file()
+
+
+def test_hours_are_adjusted_for_dividends(yahoo, tmp_path):
+    yahoo.intervals.append("1h")
+    times = hourly(*pd.bdate_range("2021-04-01", "2021-04-30").date).index
+    smooth = ohlcv(len(times)).set_axis(times)
+    yahoo.table = smooth.copy()
+    yahoo.table.loc["2021-04-20":, PRICES] *= 0.99
+    amount = 0.01 * smooth.loc["2021-04-19", "close"].iloc[-1]
+    yahoo.events = {"dividends": {"2021-04-20": {"amount": amount}}}
+    np.testing.assert_allclose(bars_of(HOURS, tmp_path)["close"], 0.99 * smooth["close"])

@@ -82,7 +82,7 @@ def yahoo(monkeypatch, tmp_path):
 
     state = SimpleNamespace(table=TABLE, now="2021-05-03 12:00", error=None, adjusted=0.9, asked=[])
     state.zone, state.kind, state.events = "America/New_York", "EQUITY", {}
-    state.instead = lambda request: None
+    state.instead, state.intervals = lambda request: None, ["1d", "1m"]
 
     def seconds(moment):
         return int(pd.Timestamp(moment, tz=state.zone).timestamp())
@@ -122,7 +122,7 @@ def yahoo(monkeypatch, tmp_path):
         state.asked.append(params)
         if "/chart/" not in url:
             body = {"quoteResponse": {"result": []}}
-        elif params["interval"] not in ("1d", "1m"):  # yfinance's repairs ask for hourly bars.
+        elif params["interval"] not in state.intervals:  # yfinance's repairs ask for hourly bars.
             body = yahoo_error("1h data not available for that range.")
         else:
             body = state.instead(params) or chart(params)

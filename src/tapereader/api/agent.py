@@ -35,6 +35,7 @@ _REMEMBERED = {
     "timezone",
     "adjusted",
     "accept",
+    "resample",
     *Rules.model_fields,
 }
 """The keys of a market that still hold for new prices. `splits`, for one, may not."""

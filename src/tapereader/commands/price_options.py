@@ -29,6 +29,10 @@ def source_keys(
     ] = None,
     start: Annotated[str | None, Option(metavar="DATE", help="The first date.")] = None,
     end: Annotated[str | None, Option(metavar="DATE", help="The last date.")] = None,
+    resample: Annotated[
+        str | None,
+        Option(metavar="LENGTH", help="Longer bars, such as 5min, 1h, daily, weekly or monthly."),
+    ] = None,
     adjusted: Annotated[
         bool, Option("--adjusted", help="The prices are already adjusted.")
     ] = False,
@@ -70,6 +74,7 @@ def source_keys(
         "symbols": listed(",".join(symbols or ())),
         "start": start,
         "end": end,
+        "resample": resample,
         "adjusted": adjusted,
         "splits": _entries(split, rf"{_MOVE}:(?P<ratio>[\d.]+(?:[:/]\d+)?)", splits),
         "accept": _entries(accept, _MOVE, moves),

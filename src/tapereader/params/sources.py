@@ -32,6 +32,8 @@ else:
 MAX_SYMBOLS = 10_000
 FILE_KEYS = ("path", "encoding", "date_format", "decimal", "columns", "returns")
 """For sources whose files are the user's choice."""
+_IN_A_DAY = {"s": 86_400, "min": 1440, "h": 24}
+_OTHER_SPELLINGS = {"hourly": "1h", "24h": "daily", "1d": "daily", "1w": "weekly", "1mo": "monthly"}
 
 
 @dataclass(frozen=True)
@@ -174,8 +176,11 @@ class SourceParams(Spelling):
     """The first date kept."""
     end: Date | None = None
     """The last date kept, whole."""
-    interval: Literal["daily", "minute"] = "daily"
+    interval: Literal["daily", "hourly", "minute"] = "daily"
     """The bars to ask a vendor for, or to simulate."""
+    resample: str | None = None
+    """Join the bars into [longer ones](time.md#longer-bars): `5min`, `1h`, `daily`, `weekly`,
+    `monthly`, or any other number of `s`, `min` or `h`."""
     simulation: Simulation = Field(default_factory=Simulation)
     """The series, for `source: simulated`."""
     exchange: Exchanges | None = None
@@ -192,12 +197,31 @@ class SourceParams(Spelling):
         """The source that `source` names."""
         return load(SOURCES[self.source]) if self.source in SOURCES else Source()
 
+    @field_validator("resample", mode="before")
+    @classmethod
+    def _is_a_length(cls, given: Any) -> str | None:
+        if given is None:
+            return None
+        text = "".join(str(given).lower().split())
+        text = _OTHER_SPELLINGS.get(text, text)
+        if text in ("daily", "weekly", "monthly"):
+            return text
+        match = re.fullmatch(r"([1-9]\d{0,4})(s|min|h)(?:ec|econd|ute|our|r)?s?", text)
+        if match and int(match[1]) < _IN_A_DAY[match[2]]:
+            return match[1] + match[2]
+        raise ValueError(
+            f"'{given}' is not a length of bar. Write daily, weekly, monthly, or less than a day "
+            "as in 30s, 5min or 4h."
+        )
+
     @model_validator(mode="after")
     def _source_is_complete(self) -> Self:
         if (key := self.provider.needs) and not getattr(self, key):
             raise ValueError(f"`source: {self.source}` needs `{key}`.")
-        if self.provider.daily_only and self.interval == "minute":
-            raise ValueError(f"`source: {self.source}` has daily bars only. Yahoo has minute bars.")
+        if self.provider.daily_only and self.interval != "daily":
+            raise ValueError(
+                f"`source: {self.source}` has daily bars only. Yahoo has {self.interval} bars."
+            )
         if self.start and self.end and self.start[:10] > self.end[:10]:
             raise ValueError(f"`start` ({self.start}) is after `end` ({self.end}).")
         names = [symbol.strip().casefold() for symbol in self.symbols]

@@ -24,6 +24,8 @@ def adjust(bars: pd.DataFrame, settings: SourceParams, findings: Findings) -> pd
     if not settings.splits and _ACCOUNTS.isdisjoint(bars):
         return bars
     declared = bars.assign(declared=declared_splits(bars, settings, findings))
+    if settings.interval == "hourly":  # Yahoo lists their dividends, and allows for none.
+        declared = declared.assign(lacks_dividends=True)
     return _rescaled(bars, events_without_hindsight(declared, settings.adjusted, findings))
 
 

@@ -18,7 +18,7 @@ from tapereader.params.sources import Move, SourceParams
 from tapereader.prices.bars import SETTINGS
 from tapereader.prices.clean import clean
 from tapereader.prices.findings import Findings, PricesRefused
-from tapereader.prices.panel import CLOCK
+from tapereader.prices.panel import CLOCK, VALUE_FACTORS
 from tapereader.prices.reader import frame_quotes, read_quotes
 from tapereader.prices.sources import local_files
 
@@ -37,8 +37,8 @@ def read_prices(
 
     `adjusted` states that the prices already are. `extra` names columns of your own to keep.
     `settings` are a market's other keys: `start`, `end`, `columns`, `date_format`, `decimal`,
-    `returns`, `timezone`, `exchange`, `splits` and `accept`. Prices that would falsify a result
-    raise `TapereaderError`.
+    `returns`, `timezone`, `exchange`, `splits`, `accept` and `resample`. Prices that would falsify
+    a result raise `TapereaderError`.
     """
     return inspect_prices(
         path,
@@ -106,6 +106,8 @@ def inspect_frame(
     # Weights may still be stamped as the file was, before its bars got their dates.
     for leads in ("wall_leads", "utc_leads"):
         bars.attrs[CLOCK][leads] += tuple(frame.attrs.get(CLOCK, {}).get(leads, ()))
+    if VALUE_FACTORS in frame.attrs:
+        bars.attrs.setdefault(VALUE_FACTORS, frame.attrs[VALUE_FACTORS])
     return bars, findings
 
 

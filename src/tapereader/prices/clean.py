@@ -15,8 +15,11 @@ from tapereader.prices.findings import Findings, PricesRefused, Severity
 from tapereader.prices.intervals import check_one_interval
 from tapereader.prices.moves import check_moves, on_days
 from tapereader.prices.notices import give_notices
+from tapereader.prices.panel import VALUE_FACTORS
+from tapereader.prices.resample import resample
 from tapereader.prices.returns import check_not_relatives
 from tapereader.prices.schema import LARGEST, SMALLEST, check_schema
+from tapereader.prices.value_traded import value_factors
 
 
 def clean(
@@ -64,11 +67,21 @@ def clean(
         bars = repair.widen_range(bars, changes, doubt)
         give_notices(bars, clock, findings, price_limit)
     findings.raise_if_fatal()
-    result = as_bars(written if raw else bars, settings, clock)
+    factors = "" if raw or bars["volume"].isna().all() else value_factors(written, bars)
+    bars = written if raw else bars
+    if settings.resample:
+        bars, clock = resample(bars, settings, clock, findings)
+        _check_size(bars, settings, min_bars, findings)
+        findings.raise_if_fatal()
+    result = as_bars(bars, settings, clock)
+    if factors:
+        result.attrs[VALUE_FACTORS] = factors
     # Raw prices are not those that were judged, and `adjusted` covers these moves by itself.
     settled = _settled(
         settings, real[:0] if raw or settings.adjusted else real, bars["symbol"].array.categories
     )
+    if settings.resample:  # Its moves were judged bar by bar, and now have other dates and sizes.
+        settled = {} if raw else {"adjusted": True}
     result.attrs[SETTINGS] |= settled
     return result, findings
 

@@ -92,7 +92,8 @@ def stated_by_file(
         is_alone = as_traded & ~(by_factor | _has(evidence, "split") | _has(evidence, "dividend"))
         steps = steps + _of_previous_closes(evidence, np.where(is_alone, lowered, 0), findings)
         settled = settled | (np.abs(lowered - steps) < np.abs(steps) / 2)
-    lacks = (as_traded & ~by_factor, as_traded | rebuilt)
+    unpaid = np.asarray(bars.get("lacks_dividends", False))
+    lacks = (as_traded & ~by_factor, as_traded | rebuilt | unpaid)
     adjusted = done | by_factor | by_yahoo
     return evidence, Stated(close, ratio, in_close, steps, settled, *lacks, adjusted)
 

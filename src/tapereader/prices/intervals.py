@@ -40,7 +40,7 @@ def check_one_interval(bars: pd.DataFrame, findings: Findings) -> None:
             for key, own in parts
             for end in (slice(SAMPLE_BARS), slice(-SAMPLE_BARS, None))
         ]
-        examples = {_named(length): key for length, key in lengths[::-1] if length is not None}
+        examples = {named(length): key for length, key in lengths[::-1] if length is not None}
     if len(examples) > 1:
         listed = " and ".join(
             f"{kind} bars ({symbol} in {file})" for kind, (symbol, file) in examples.items()
@@ -95,7 +95,7 @@ def bars_per_year(instants: pd.DatetimeIndex, exchange: str | None) -> float:
     return a_day * (_sessions_a_year(exchange, dates[-1]) or _days_a_year(instants))
 
 
-def _named(length: np.timedelta64) -> str:
+def named(length: np.timedelta64) -> str:
     if length < INTRADAY:
         return f"{length / np.timedelta64(1, 'm'):g}-minute"
     days = round(length / DAY)

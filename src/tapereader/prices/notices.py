@@ -14,7 +14,10 @@ DAILY_PAUSE = 1 / 4
 """A pause at the same time on this share of days is a lunch break."""
 SAMPLE_STEPS = 50_000
 FROZEN_BARS = 10
+HOLIDAY_BARS = 3
 LIMIT_ROUNDING = 0.005
+MANY, EXAMPLES = 10, 3
+"""More gaps or listings than this are summed up in one line, with so many examples."""
 
 
 def give_notices(
@@ -42,10 +45,20 @@ def _gaps(bars: pd.DataFrame, findings: Findings) -> None:
         clock = resumed - resumed.dt.normalize()
         per_symbol = starts.sum() / step.isna().sum()
         is_gap[paused] = clock.groupby(clock).transform("size") < max(2, DAILY_PAUSE * per_symbol)
+    gaps = bars.assign(step=step)[is_gap].sort_values("step", ascending=False, kind="stable")
+    if len(gaps) > MANY:
+        longest = gaps.iloc[0]
+        message = (
+            f"{len(gaps):,} long gaps between an asset's bars, from holidays or missing prices. "
+            f"The longest is {longest.symbol}'s, from {moment(longest.timestamp - longest.step)} "
+            f"to {moment(longest.timestamp)}."
+        )
+        findings.note("warning", "gap", message)
+        gaps = gaps[1 : EXAMPLES + 1]
     findings.flag(
         "warning",
         "gap",
-        bars.assign(step=step)[is_gap].sort_values("step", ascending=False, kind="stable"),
+        gaps,
         lambda row: f"a gap: there are no bars since {moment(row.timestamp - row.step)}.",
     )
 
@@ -81,6 +94,14 @@ def _histories(bars: pd.DataFrame, first: np.ndarray, clock: Clock, findings: Fi
     panel = Panel(calendar, symbols, columns, calendar if "utc_offset" in bars else None, clock)
 
     late = bars[first & (place > 0)]
+    if len(late) > MANY:
+        last = late.loc[late["timestamp"].idxmax()]
+        message = (
+            f"{len(late):,} of {len(symbols):,} assets list late, and cannot be held before their "
+            f"prices start. The last is {last.symbol}, on {moment(last.timestamp)}."
+        )
+        findings.note("warning", "late_listing", message)
+        late = late[:0]
     message = "a late listing: its prices start here, and it cannot be held before."
     findings.flag("warning", "late_listing", late, message)
     ended = bars[np.roll(first, -1) & panel.delisted[asset]]
@@ -88,12 +109,18 @@ def _histories(bars: pd.DataFrame, first: np.ndarray, clock: Clock, findings: Fi
     findings.flag("warning", "delisting", ended, message)
     halted = (~panel.quoted & ~panel.closed).cumsum(axis=0, dtype=np.int32)[place, asset]
     missed = np.where(first, 0, np.diff(halted, prepend=0))
+    halts = bars.assign(missed=missed)[missed > 0]
+    if (short := halts["missed"] <= HOLIDAY_BARS).sum() > MANY:
+        message = (
+            f"{short.sum():,} times, an asset lacks {HOLIDAY_BARS} or fewer bars that others have, "
+            "from its own holidays or missing prices. It is not traded on them."
+        )
+        findings.note("warning", "short_halts", message)
+        halts = halts[~short]
     findings.flag(
         "warning",
         "halt",
-        bars.assign(missed=missed)[missed > 0].sort_values(
-            "missed", ascending=False, kind="stable"
-        ),
+        halts.sort_values("missed", ascending=False, kind="stable"),
         lambda row: (
             f"a gap: it lacks the {row.missed:,} bar(s) before this one that other assets "
             "have, and is not traded on them."

@@ -13,6 +13,8 @@ from tapereader.prices.exchanges import exchange_of
 PRICES = ("open", "high", "low", "close")
 CLOCK = "tapereader.clock"
 """The key of a `Clock` in the `attrs` of bars."""
+VALUE_FACTORS = "tapereader.value_factors"
+"""The key there of what `value_traded.py` needs."""
 
 
 class Clock(NamedTuple):
@@ -42,6 +44,7 @@ class Panel:
     utc: pd.DatetimeIndex | None = field(default=None, repr=False)
     """The timestamps in UTC, for intraday bars whose zone is known."""
     clock: Clock = field(default_factory=Clock)
+    value_factors: str = field(default="", repr=False)
 
     @classmethod
     def from_bars(cls, bars: pd.DataFrame) -> Self:
@@ -59,7 +62,8 @@ class Panel:
             minutes = np.zeros(len(timestamps), "timedelta64[m]")
             minutes[row] = bars["utc_offset"].to_numpy()
             utc = timestamps - minutes
-        return cls(timestamps, tuple(symbols), columns, utc, Clock(**clock))
+        factors = bars.attrs.get(VALUE_FACTORS, "")
+        return cls(timestamps, tuple(symbols), columns, utc, Clock(**clock), factors)
 
     def __len__(self) -> int:
         return len(self.timestamps)

@@ -35,7 +35,7 @@ def merge(name: Path, earlier: bytes, later: bytes) -> Merged:
     if name.is_relative_to(STORE) and (old := _bars(earlier)):
         if not (new := _bars(later)):
             return Merged(earlier, whole=False)
-        rolling = "minute" in name.parts
+        rolling = name.parent.name in ("minute", "hourly")
         if max(old) > max(new):
             return _joined(earlier, old, new, rolling)
         return _joined(later, new, old, rolling)

@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 FIRST_DAY = "2000-01-03"
 MAX_DAYS = 50_000
-FIRST_MINUTE, SESSION_MINUTES = 9 * 60 + 31, 390
+MINUTES = {
+    "daily": range(1),
+    "hourly": range(9 * 60 + 30, 16 * 60, 60),
+    "minute": range(9 * 60 + 31, 16 * 60 + 1),
+}
+"""Those of the day at which bars are stamped."""
 
 
 def quotes(settings: SourceParams, extra: Sequence[str]) -> pd.DataFrame:
@@ -51,13 +56,12 @@ def _closes(plan: Simulation) -> np.ndarray:
 def _timestamps(settings: SourceParams) -> np.ndarray:
     import numpy as np
 
-    per_day = SESSION_MINUTES if settings.interval == "minute" else 1
-    day, minute = np.divmod(np.arange(settings.simulation.bars), per_day)
+    minutes = np.array(MINUTES[settings.interval], "timedelta64[m]")
+    day, bar = np.divmod(np.arange(settings.simulation.bars), len(minutes))
     if day[-1] >= MAX_DAYS:
         raise TapereaderError(f"Simulate at most {MAX_DAYS:,} days, or set `interval: minute`.")
     days = np.busday_offset((settings.start or FIRST_DAY)[:10], day, roll="forward")
-    clock = (FIRST_MINUTE + minute if per_day > 1 else minute).astype("timedelta64[m]")
-    return (days + clock).astype("datetime64[us]")
+    return (days + minutes[bar]).astype("datetime64[us]")
 
 
 SOURCE = Source(quotes=quotes, reads=("interval", "simulation"))

@@ -97,7 +97,7 @@ def _fetch_in_turn(
 
     def attempt() -> str:
         reply = fetch(symbol, interval)
-        due[symbol].update(reply, rolling=interval == "minute")
+        due[symbol].update(reply, rolling=interval != "daily")
         return reply.index.max().tz_localize(None).isoformat()
 
     failures: dict[str, Exception] = {}

@@ -1,4 +1,4 @@
-"""Yahoo Finance, through yfinance: all daily bars, or the last month of minute bars."""
+"""Yahoo Finance, through yfinance: all daily bars, two years of hours, or a month of minutes."""
 
 import logging
 import time
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 from tapereader.errors import TapereaderError
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 DAY = 86_400
 FIRST_DAY = "1900-01-01"
 """Before any of Yahoo's bars. yfinance's `period="max"` is only the last 99 years."""
-MINUTE_DAYS, DAYS_A_REQUEST = 29, 7
-"""Yahoo keeps 30 days of minute bars, and gives 8 at a time."""
 SETTLING_MINUTES = 20
 """After the session's end, until delayed feeds have the closing auction."""
 HEADINGS = {
@@ -35,13 +33,24 @@ NO_BARS = ("No data found", "Data doesn't exist")
 _REQUESTS = count()
 
 
+class Intraday(NamedTuple):
+    code: str
+    minutes: int
+    days: int
+    days_a_request: int
+
+
+INTRADAY = {"minute": Intraday("1m", 1, 29, 7), "hourly": Intraday("1h", 60, 729, 729)}
+"""Yahoo keeps 730 days of hourly bars. It keeps 30 of minute bars, and gives 8 at a time."""
+
+
 def fetch(symbol: str, interval: str) -> pd.DataFrame:
     import pandas as pd
     from yfinance.exceptions import YFRateLimitError
 
     name, now = quote(symbol, safe="^=&"), pd.Timestamp(time.time(), unit="s", tz="UTC")
     try:
-        bars = _minutes(name, now) if interval == "minute" else _days(name, now)
+        bars = _days(name, now) if interval == "daily" else _intraday(name, now, INTRADAY[interval])
     except TapereaderError:
         raise
     except YFRateLimitError:
@@ -80,23 +89,23 @@ def _is_over(session: dict[str, Any], now: pd.Timestamp, today: Any) -> bool:
     )
 
 
-def _minutes(name: str, now: pd.Timestamp) -> pd.DataFrame:
+def _intraday(name: str, now: pd.Timestamp, kind: Intraday) -> pd.DataFrame:
     import pandas as pd
 
     last = int(now.timestamp())
     weeks, missing = [], None
-    for start in range(last - MINUTE_DAYS * DAY, last, DAYS_A_REQUEST * DAY):
-        end = min(start + DAYS_A_REQUEST * DAY, last)
+    for start in range(last - kind.days * DAY, last, kind.days_a_request * DAY):
+        end = min(start + kind.days_a_request * DAY, last)
         try:
-            weeks.append(_repaired(name, start=start, end=end, interval="1m")[1])
+            weeks.append(_repaired(name, start=start, end=end, interval=kind.code)[1])
         except NotFound as error:  # A weekend or a week of holidays.
             missing = error
     if missing and not weeks:
         raise missing
     bars = pd.concat(weeks)
-    # Yahoo adjusts no minute bar for dividends, and the repairs would adjust only that week's.
+    # Yahoo adjusts no such bar for dividends, and the repairs would adjust only one reply's.
     bars["Adj Close"] = bars["Close"]
-    return bars[(bars.index + pd.Timedelta(minutes=1) <= now) & (bars.index.second == 0)]
+    return bars[(bars.index + pd.Timedelta(minutes=kind.minutes) <= now) & (bars.index.second == 0)]
 
 
 def _repaired(name: str, **request: Any) -> tuple[Any, pd.DataFrame]:
