@@ -7,9 +7,11 @@ from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
+from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, is_symbol
 from tapereader.params.limits import Bounds, Limits
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
+from tapereader.storage import typed_path
 
 Fill = Literal["next_average", "next_open", "next_close", "close"]
 Price = Literal["average", "open", "high", "low", "close"]
@@ -76,6 +78,42 @@ class FeatureParams(Settings):
     """Your own features, each as `file.py:function`: from the prices to a value for each bar."""
     kalman: float | None = Field(None, ge=1e-6, le=1e6)
     """Smooth prices with a causal Kalman filter: the ratio of true to observation variance."""
+    horizons: Horizons = ()
+    """Show the return over each of these numbers of bars, in units of its risk."""
+    trend: Trends = ()
+    """Show moving-average crossovers: `true`, or pairs of spans such as `[[16, 64]]`."""
+    volatility: bool = False
+    """Show recent volatility, relative to the asset's usual."""
+    rank: bool = False
+    """Also show each horizon, trend and volatility as a rank across the assets."""
+    files: Inputs = Field(default_factory=dict)
+    """Files of dated values to show, such as `[carry.csv]`, or a table of `name: path`."""
+    context: Inputs = Field(default_factory=dict)
+    """Series that are seen and never traded: symbols of the market's source, or files."""
+
+    @property
+    def context_symbols(self) -> list[str]:
+        return [entry for entry in self.context.values() if is_symbol(entry)]
+
+    @property
+    def side_files(self) -> list[Path]:
+        """The user's files that these features name."""
+        entries = [*self.files.values(), *(e for e in self.context.values() if not is_symbol(e))]
+        return [typed_path(entry) for entry in entries if entry != Frame.NAME]
+
+    @model_validator(mode="after")
+    def _hold_together(self) -> Self:
+        if self.rank and not (self.horizons or self.trend or self.volatility):
+            raise ValueError("`rank` has nothing to rank. Set `horizons`, `trend` or `volatility`.")
+        taken = {"open", "high", "low", "close", "volume", *map(str.casefold, self.extra)}
+        for name in (*self.files, *self.context):
+            if name.casefold() in taken:
+                raise ValueError(
+                    f"'{name}' already names a column or an input. Give this one another name, "
+                    "as in {my_name: file.csv}."
+                )
+            taken.add(name.casefold())
+        return self
 
     @field_validator("functions")
     @classmethod

@@ -21,7 +21,8 @@ from tapereader.params.sources import Spelling
 from tapereader.params.strategies import RuleParams, WeightsParams
 from tapereader.plugins.references import is_reference, label
 from tapereader.prices.findings import Findings, moment
-from tapereader.strategies.lining_up import in_force, line_up, on_clock_of, refuse_strangers
+from tapereader.prices.joining import on_clock_of
+from tapereader.strategies.lining_up import in_force, line_up, refuse_strangers
 from tapereader.strategies.strategy import Entrant, Learning, Strategy
 from tapereader.strategies.weights_file import WeightsSource, checked_weights, read_weights
 

@@ -7,39 +7,8 @@ import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
-from tapereader.prices.clock import seen_from
-from tapereader.prices.exchanges import zone_of
 from tapereader.prices.findings import moment
-from tapereader.prices.intervals import is_intraday
 from tapereader.prices.panel import Panel
-from tapereader.prices.session_dates import dates_like
-from tapereader.prices.times import Times
-from tapereader.prices.zones import offsets_in
-
-_GIVE_ZONE = "such as --timezone UTC or --timezone America/New_York (`timezone` in Python)."
-
-
-def on_clock_of(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
-    """These times as the panel's `instants` have them. `timezone` is for any that lack one."""
-    wall, offsets = times
-    if panel.utc is None and not is_intraday(panel.instants):
-        return _session_dates(panel, timezone, times)
-    if timezone:
-        offsets = np.where(np.isnat(offsets), offsets_in(timezone, wall, None), offsets)
-    silent = np.isnat(offsets)
-    if panel.utc is None:
-        if not silent.all():
-            raise TapereaderError(
-                f"its times have a time zone and the prices' have none. Give theirs, {_GIVE_ZONE}"
-            )
-        return wall
-    if silent.any() and panel.clock.converted:
-        raise TapereaderError(
-            "its times have no time zone, and the prices' have several offsets. Give the zone of "
-            f"the weights, {_GIVE_ZONE}"
-        )
-    nearest = panel.timestamps.searchsorted(wall).clip(max=len(panel) - 1)
-    return wall - np.where(silent, (panel.timestamps - panel.utc).to_numpy()[nearest], offsets)
 
 
 def from_first_order(orders: pd.DataFrame, market: Market) -> Market:
@@ -86,22 +55,3 @@ def line_up(orders: pd.DataFrame, market: Market, alone: bool = False) -> np.nda
     decisions = np.repeat(0 * named[:, :1], len(panel.symbols), axis=1)
     decisions[:, pd.Index(panel.symbols).get_indexer(orders.columns)] = named
     return decisions
-
-
-def _session_dates(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
-    """Daily bars are stamped at midnight, the open or the close. The date says which is meant."""
-    (wall, offsets), clock = times, panel.clock
-    as_written, instants = dates_like(wall, clock.wall_leads), wall - offsets
-    if np.isnat(offsets).all():
-        return as_written
-    zones = {timezone} if timezone else {zone_of(code) for code in panel.exchanges if code}
-    dates = as_written
-    if clock.utc_leads:
-        dates = dates_like(instants, clock.utc_leads)
-    elif len(zones) == 1:
-        dates = dates_like(seen_from(zones.pop(), wall, offsets)[0], clock.wall_leads)
-    # Midnights may be mere dates with a zone attached. The later reading cannot leak.
-    for midnights in (wall,) if clock.utc_leads else (wall, instants):
-        if (midnights == midnights.astype("datetime64[D]")).all():
-            dates = np.maximum(dates, midnights)
-    return np.where(np.isnat(offsets), as_written, dates)

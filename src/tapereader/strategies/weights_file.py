@@ -4,7 +4,6 @@ The rest is cash, and a row of empty cells is no order.
 """
 
 import csv
-import re
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
@@ -17,11 +16,11 @@ from pyarrow.csv import WriteOptions, write_csv
 from tapereader.errors import TapereaderError, about, suggest
 from tapereader.params.sources import Spelling
 from tapereader.prices.columns import field_of
+from tapereader.prices.dated_rows import TIME_FIELDS, dated_rows
 from tapereader.prices.dates import in_coarsest_unit
 from tapereader.prices.findings import Finding, Findings, moment
-from tapereader.prices.numbers import as_text, matches, parse_numbers
 from tapereader.prices.tables import Table, frame_table, read_table
-from tapereader.prices.times import Times, table_times
+from tapereader.prices.times import Times
 from tapereader.spreadsheet import escape, unescape
 from tapereader.storage import replacing
 
@@ -30,9 +29,6 @@ DECIMALS = 12
 ROUNDING = 0.005
 """How far over 1 a row may sum and still be taken as rounded, not as leverage."""
 _PLAIN_HEADINGS = ("weight", "weights", "position", "target", "signal")
-_TOTALS = ("total", "sum")
-_TIME_FIELDS = ("timestamp", "time")
-_UNNAMED = re.compile(r"|index|Unnamed: \d+")
 _LAYOUT = "Give a column of timestamps, then a column for each symbol."
 
 type WeightsSource = str | PathLike[str] | pd.DataFrame | pd.Series
@@ -97,7 +93,7 @@ def _table_of(source: WeightsSource, symbols: Sequence[str], spelling: Spelling)
     expected = {*map(str.casefold, symbols), *_PLAIN_HEADINGS}
 
     def known(heading: str) -> bool:
-        return unescape(heading).casefold() in expected or field_of(heading) in _TIME_FIELDS
+        return unescape(heading).casefold() in expected or field_of(heading) in TIME_FIELDS
 
     return read_table(Path(source), spelling.encoding, known)
 
@@ -106,51 +102,9 @@ def _as_numbers(
     table: Table, symbols: Sequence[str], spelling: Spelling, dating: Callable[[Times], np.ndarray]
 ) -> pd.DataFrame:
     """The table's numbers under their headings, by timestamp."""
-    cells, header = table.cells, table.header
-    if not header or cells.empty:
-        raise TapereaderError(f"{table.name} has no weights under a header. {_LAYOUT}")
-    names = set(map(str.casefold, symbols))  # DAY and DT are tickers too.
-    fields = [None if heading.casefold() in names else field_of(heading) for heading in header]
-    date, *clock = [fields.index(field) for field in _TIME_FIELDS if field in fields] or [0]
-    # Unless told not to, pandas and R write row numbers first, under no heading.
-    unnamed = [at for at, heading in enumerate(header) if _UNNAMED.fullmatch(heading)]
-    skipped = [at for at in unnamed if at == 0 or not matches(as_text(cells[at]), r"\S").any()]
-    others = [at for at, heading in enumerate(header) if heading.casefold() not in names]
-    skipped += [at for at in others if _is_no_weight(header[at], cells[at])]
-    positions = [at for at in range(len(header)) if at not in (date, *clock, *skipped)]
-    if not positions:
-        raise TapereaderError(f"{table.name} has no column of weights. {_LAYOUT}")
-
-    times = table_times(table, date, next(iter(clock), None), spelling.date_format)
-    columns = [cells[at] for at in positions]
-    values = np.column_stack(parse_numbers(columns, table.name, spelling.decimal, table.separator))
-    undated = np.isnat(times.wall)
-    blank = ~matches(as_text(cells[date]), r"\S") & np.isnan(values).all(axis=1)
-    # A spreadsheet's totals follow the last date, under a word.
-    at_foot = np.logical_and.accumulate(undated[::-1])[::-1] & ~undated.all()
-    kept = ~blank & ~(at_foot & matches(as_text(cells[date]), r"^\D*\pL\D*$"))
-    faults = np.column_stack([undated, np.isinf(values)]) & kept[:, None]
-    if faults.any():
-        row, column = divmod(int(faults.argmax()), faults.shape[1])
-        at, kind = [date, *positions][column], "weight" if column else "date"
-        raise TapereaderError(
-            f"{table.name}, row {cells.index[row]}, column '{header[at]}': "
-            f"'{str(cells.iat[row, at])[:40]}' is not a {kind}. {_LAYOUT}"
-        )
+    rows = dated_rows(table, symbols, spelling, "weight", _LAYOUT, _PLAIN_HEADINGS)
     with about(table.name):
-        timestamps = dating(Times(times.wall[kept], times.offset[kept]))
-    return pd.DataFrame(values[kept], timestamps, [header[at] for at in positions])
-
-
-def _is_no_weight(heading: str, column: pd.Series) -> bool:
-    """Whether a column that names no symbol holds notes, totals or the dates' offsets."""
-    if heading.casefold() in _TOTALS or field_of(heading) == "utc_offset":
-        return True
-    if heading.casefold() in _PLAIN_HEADINGS:
-        return False
-    if column.dtype.kind in "fiub":
-        return bool(column.isna().all())
-    return not matches(as_text(column), r"^\PL*\d(\PL*|[\d.]*[eE][-+]?\d+\s*)$").any()
+        return rows.values.set_axis(dating(rows.times))
 
 
 def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
