@@ -14,7 +14,10 @@ STAGE = Stage(writes=[Output(paths.RAW)])
 def fingerprinted(params: Params) -> Fingerprinted:
     markets = params.price_markets
     return Fingerprinted(
-        {name: [own.part(SourceParams), own.features.extra] for name, own in markets.items()},
+        {
+            name: [own.part(SourceParams), own.features.extra, own.context_symbols]
+            for name, own in markets.items()
+        },
         files=[file for own in markets.values() for file in local_files(own, paths.STORE)],
         packages=["prices"],
         libraries=sorted({name for own in markets.values() for name in own.provider.packages}),

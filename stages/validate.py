@@ -1,4 +1,9 @@
-"""Check, repair and adjust every market's quotes, and report all their faults at once."""
+"""Check, repair and adjust every market's quotes, and report all their faults at once.
+
+Files of inputs and series that are not traded are set against the bars here.
+"""
+
+from functools import partial
 
 from tapereader.errors import TapereaderError
 from tapereader.params.sources import SourceParams
@@ -15,7 +20,8 @@ def fingerprinted(params: Params) -> Fingerprinted:
         {
             name: [market.part(SourceParams), market.price_limit, market.features]
             for name, market in params.price_markets.items()
-        }
+        },
+        files=[file for own in params.price_markets.values() for file in own.features.side_files],
     )
 
 
@@ -23,6 +29,8 @@ def run(params: Params) -> None:
     import pandas as pd
 
     from tapereader.features.folds import MIN_TEST_BARS, bars_to_train
+    from tapereader.features.outside import make_panel
+    from tapereader.pipeline.loading import save_inputs
     from tapereader.prices.clean import clean
     from tapereader.prices.findings import PricesRefused, listing
 
@@ -30,12 +38,17 @@ def run(params: Params) -> None:
     for name, market in params.price_markets.items():
         quotes = pd.read_parquet(paths.raw(name))
         needed = bars_to_train(market.features) + MIN_TEST_BARS
+        check = partial(clean, price_limit=market.price_limit, min_bars=needed)
         try:
-            bars, findings = clean(quotes, market, price_limit=market.price_limit, min_bars=needed)
+            bars, panel, findings = make_panel(quotes, market, market.features, check)
         except PricesRefused as refusal:
             faults = sorted(refusal.findings, key=lambda finding: finding.severity == "fatal")
             refusals.append(f"markets.{name}:\n{listing(faults)}")
             continue
+        except TapereaderError as error:
+            refusals.append(f"markets.{name}: {error}")
+            continue
+        save_inputs(name, panel, market.features)
         with replacing(paths.clean(name)) as draft:
             bars.to_parquet(draft, index=False)
         write_json(paths.findings(name), findings.to_json())

@@ -77,7 +77,7 @@ def check_network(network: Network, in_tensorflow: bool) -> None:
 def check_policy(policy: Policy, assets: int) -> None:
     rng = np.random.default_rng(0)
     parameters = _random(policy.parameters(assets), rng)
-    windows = rng.standard_normal((BARS, assets, policy.network.inputs))
+    windows = rng.standard_normal((BARS, assets, policy.network.observed))
     _refuse_mixing("policy", lambda own, _, rows: policy.scores(own, windows[rows]), parameters)
     log_closes = 0.01 * rng.standard_normal((BARS, assets)).cumsum(axis=0)
     listed = np.arange(BARS)[:, None] >= 20 * np.arange(assets)

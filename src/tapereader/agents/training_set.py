@@ -9,6 +9,7 @@ import numpy as np
 
 from tapereader.archive import read_archive, write_archive
 from tapereader.errors import TapereaderError
+from tapereader.features.channels import same_outside_inputs
 from tapereader.features.folds import Fold
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.market import Market
@@ -133,8 +134,13 @@ class TrainingSet:
         mine, theirs = self._contents()[1], other._contents()[1]
         if self._outline() != other._outline() or mine.keys() != theirs.keys():
             return False
-        first_extra = self.channels.shape[-1] - len(self.features.extra)
-        extras = np.s_[..., first_extra:]
+        if not same_outside_inputs(self.channels, other.channels, self.features, SAME_FEATURE):
+            return False
+        windowed = 1 + self.features.windowed
+        for arrays in (mine, theirs):
+            arrays["channels"] = arrays["channels"][..., :windowed]
+        first_extra = windowed - len(self.features.extra)
+        extras = np.s_[..., first_extra:windowed]
         functions = np.s_[..., first_extra - len(self.features.functions) : first_extra]
         moved = np.abs(self.channels[functions] - other.channels[functions])
         return (

@@ -12,19 +12,19 @@ import pandas as pd
 from tapereader.agents.decide import decide, refuse_mismatch
 from tapereader.agents.model import Model
 from tapereader.agents.player import InformedPlayer, ObservingPlayer
-from tapereader.api.markets import market_settings, read_panel
 from tapereader.archive import read_archive, write_archive
 from tapereader.errors import TapereaderError
 from tapereader.features.channels import compute_channels
 from tapereader.features.folds import Fold
+from tapereader.features.outside import about_inputs
 from tapereader.market.environment import MarketEnv
 from tapereader.market.market import Market
-from tapereader.market.opening import Prices
+from tapereader.market.opening import Prices, market_settings, read_panel
 from tapereader.params.markets import MarketParams, Rules, SplitParams
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
 from tapereader.storage import typed_path
-from tapereader.strategies.kinds import Trained
+from tapereader.strategies.kinds import Trained, warn
 from tapereader.strategies.strategy import Entrant
 
 SAME_LENGTH = 1.5
@@ -159,18 +159,20 @@ class Agent:
             model = self._moved_onto(market.panel, market.test.start)
             if not _same_scales(model.folds, market.folds):
                 raise _unsuited("The environment has other features or scales than the agent's")
+            model = replace(model, features=model.features.moved_to(market.features.places))
             refuse_mismatch(model, market)
             self._informed = InformedPlayer(model, market)
         return self._informed
 
     def _meeting(self, prices: Prices, keywords: dict[str, Any]) -> tuple[Model, Market]:
         """The model, and these prices as its market."""
-        for key in keywords.keys() & {"features", *SplitParams.model_fields}:
+        for key in keywords.keys() & SplitParams.model_fields:
             raise TapereaderError(f"`{key}` was settled when the agent was trained. Remove it.")
-        features = self.model.features
+        features = self.model.features.moved_to(keywords.get("features") or {})
         settings = market_settings(prices, self.keywords | keywords | {"features": features})
-        panel = read_panel(prices, settings)[0]
-        model = self._moved_onto(panel, features.window)
+        panel, findings = read_panel(prices, settings)
+        warn(about_inputs(findings))
+        model = replace(self._moved_onto(panel, features.window), features=features)
         channels = compute_channels(panel, features)
         return model, Market(panel, settings.part(Rules), features, channels, model.folds)
 

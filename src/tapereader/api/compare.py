@@ -8,7 +8,6 @@ from tapereader.agents.suitability import refuse_unsuited
 from tapereader.agents.training_set import TrainingSet
 from tapereader.api.agent import Agent
 from tapereader.api.entries import Entry, Given, entry_of
-from tapereader.api.markets import market_settings, prepare
 from tapereader.api.progress import progress_bar
 from tapereader.api.result import MarketResult, Result
 from tapereader.api.training import fit
@@ -17,7 +16,7 @@ from tapereader.errors import TapereaderError, about
 from tapereader.evaluation.judge import judge
 from tapereader.evaluation.results import Results
 from tapereader.market.market import Market
-from tapereader.market.opening import Prices
+from tapereader.market.opening import Prices, market_settings, prepare
 from tapereader.params.study import Params
 from tapereader.report.study import Study
 from tapereader.signals.positions import next_positions

@@ -112,7 +112,7 @@ def _anchored(model: Model) -> Model:
     return replace(
         model,
         settings=model.settings.model_copy(update=named),
-        features=model.features.model_copy(update={"functions": functions}),
+        features=model.features.anchored().model_copy(update={"functions": functions}),
     )
 
 

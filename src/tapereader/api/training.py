@@ -6,10 +6,9 @@ from typing import Any
 from tapereader.agents.model import Model
 from tapereader.agents.training_set import TrainingSet
 from tapereader.api.agent import Agent
-from tapereader.api.markets import market_settings, prepare
 from tapereader.api.progress import progress_bar
 from tapereader.market.market import Market
-from tapereader.market.opening import Prices
+from tapereader.market.opening import Prices, market_settings, prepare
 from tapereader.params.agents import AgentParams, choose_settings
 from tapereader.params.base import explained
 from tapereader.params.idle import refuse_idle

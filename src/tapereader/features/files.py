@@ -48,7 +48,7 @@ def columns_of(panel: Panel, inputs: Iterable[str]) -> list[str]:
 
 def with_files(panel: Panel, features: FeatureParams, spelling: Spelling | None = None) -> Panel:
     """The panel, with the columns of those tables of `files` and `context` that it lacks."""
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for key, inputs in (("files", features.files), ("context", features.context)):
         for name, entry in inputs.items():
             if not columns_of(panel, [name]) and (key == "files" or not is_symbol(entry)):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.errors import TapereaderError
+from tapereader.features.channels import refuse_unlearnable
 from tapereader.features.windows import Scaler, fit_scaler
 from tapereader.params.markets import FeatureParams, SplitParams
 
@@ -82,6 +83,7 @@ def make_folds(
     for test_start in _test_starts(timestamps, first_test, split):
         start = features.window + (test_start - first_test if split.history == "rolling" else 0)
         folds.append(_fit_fold(channels, features, range(start, test_start), split.validation))
+    refuse_unlearnable(channels, features, folds[-1].train)
     return tuple(folds)
 
 
@@ -106,10 +108,12 @@ def backtest_folds(channels: np.ndarray, features: FeatureParams, start: int) ->
         )
     share = SplitParams.model_fields["validation"].default
     doubling = [needed << k for k in range(((len(channels) - 1) // needed).bit_length())]
-    return tuple(
+    folds = tuple(
         _fit_fold(channels, features, range(features.window, test_start), share)
         for test_start in ([start] if start >= needed else doubling)
     )
+    refuse_unlearnable(channels, features, folds[-1].train)
+    return folds
 
 
 def bars_to_train(features: FeatureParams) -> int:

@@ -1,4 +1,7 @@
-"""The window of recent bars that an agent sees of each asset, and its scaling."""
+"""The window of recent bars that an agent sees of each asset, and its scaling.
+
+A window is each windowed channel's bars, oldest first, then the latest value of each other channel.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +16,8 @@ CLIP = 5.0
 """Scaled inputs stop here, so that one crash cannot swamp a network."""
 SAME_SCALER = 1e-3
 MAX_VALUES = 1_000_000_000
+UNSEEN = 1e30
+"""The scale of an input that training never saw. It then reads 0, as it did in training."""
 _BLOCK_VALUES = 4_000_000
 
 
@@ -28,7 +33,7 @@ class Scaler(NamedTuple):
 
 
 def window_size(channels: np.ndarray, features: FeatureParams) -> int:
-    return features.window * (channels.shape[-1] - 1)
+    return (features.window - 1) * features.windowed + channels.shape[-1] - 1
 
 
 def fit_scaler(channels: np.ndarray, features: FeatureParams, bars: range) -> Scaler:
@@ -42,13 +47,19 @@ def fit_scaler(channels: np.ndarray, features: FeatureParams, bars: range) -> Sc
         gap, share = own_mean - mean, own_count / np.maximum(count + own_count, 1)
         squares = squares + np.nansum(np.square(raw - own_mean), axis=0) + count * share * gap**2
         count, mean = count + own_count, mean + share * gap
-    return _scaler(count, mean, squares)
+    scaler, first_latest = _scaler(count, mean, squares), features.window * features.windowed
+    scaler.scale[first_latest:][count[first_latest:] == 0] = UNSEEN
+    return scaler
 
 
 def scaled_windows(
     channels: np.ndarray, features: FeatureParams, scaler: Scaler, bars: range
 ) -> np.ndarray:
     """Float32 (bars, assets, window size), oldest first. What is not yet known reads 0."""
+    if len(scaler.mean) != window_size(channels, features):
+        raise TapereaderError(
+            "The files of `features` have other columns than those that the agent learnt from."
+        )
     windows = np.empty((len(bars), channels.shape[1], len(scaler.mean)), np.float32)
     for block in _blocks(channels, features, bars):
         scaled = _standardised(_raw_windows(channels, features, block), scaler)
@@ -104,7 +115,8 @@ def _blocks(channels: np.ndarray, features: FeatureParams, bars: range) -> Itera
 def _raw_windows(channels: np.ndarray, features: FeatureParams, bars: range) -> np.ndarray:
     first = bars.start - features.window
     padding = ((max(0, -first), 0), (0, 0), (0, 0))
-    recent = np.pad(channels[max(0, first) : bars.stop], padding, constant_values=np.nan)
+    windowed, latest = np.split(channels, [1 + features.windowed], axis=-1)
+    recent = np.pad(windowed[max(0, first) : bars.stop], padding, constant_values=np.nan)
     series, prices = recent[1:, :, 1:].copy(), slice(len(features.prices))
     if features.form == "returns":
         # Each price is measured from the previous bar's first-listed one.
@@ -112,4 +124,5 @@ def _raw_windows(channels: np.ndarray, features: FeatureParams, bars: range) -> 
     windows = sliding_window_view(series, features.window, axis=0).copy()
     if features.form == "relative":
         windows[:, :, prices] -= channels[bars.start : bars.stop, :, 0, None, None]
-    return windows.reshape(len(bars), channels.shape[1], -1)
+    windows = windows.reshape(len(bars), channels.shape[1], -1)
+    return np.dstack([windows, latest[bars.start : bars.stop]]) if latest.size else windows

@@ -1,5 +1,7 @@
 """New prices: each download goes straight into the store, and is checked before any stage runs."""
 
+from functools import partial
+
 from tapereader.errors import TapereaderError, about
 from tapereader.flows.processes import Say
 from tapereader.params.markets import MarketParams
@@ -38,10 +40,12 @@ def validate(params: Params, say: Say) -> None:
 
 
 def _check(market: MarketParams, before: spans.Accepted) -> str:
+    from tapereader.features.outside import make_panel
     from tapereader.prices.clean import clean
     from tapereader.prices.findings import moment
 
     quotes = load_quotes(market, paths.STORE, market.features.extra)
-    bars, _ = clean(quotes, market, price_limit=market.price_limit)
+    check = partial(clean, price_limit=market.price_limit)
+    bars = make_panel(quotes, market, market.features, check)[0]
     spans.refuse_shorter(bars, before)
     return moment(bars["timestamp"].max())

@@ -65,8 +65,10 @@ def _plugins(value: Any) -> Iterator[tuple[str, set[Path]]]:
 def _data_files(params: Params) -> list[Path]:
     files = [file for settings in params.agents.values() for file in settings.files]
     for market in params.markets.values():
+        files += market.features.side_files
         with suppress(*_FAULTS):
-            files += price_files(typed_path(market.path), market.symbols) if market.path else []
+            symbols = market.with_context().symbols
+            files += price_files(typed_path(market.path), symbols) if market.path else []
     return files
 
 

@@ -19,13 +19,30 @@ def overlap(panel: Panel, fill: Fill) -> str | None:
     """Why some asset would be traded at a price from before the decision, if one would."""
     if len(panel.symbols) == 1 or fill == "next_close":
         return None
-    # With closes alone, a fill in the next bar is at its close.
-    early = ~np.isclose(panel.price("open"), panel.price("close"), 1e-12, 0, equal_nan=True)
+    early = _has_open(panel)
     if fill != "close" and (reason := _staggered_bars(panel, early)):
         return reason
     if is_intraday(panel.instants):
         return None
-    return _staggered_sessions(panel, fill, early.any(axis=0) | (fill == "close"))
+    return _staggered_sessions(panel, fill, dict(zip(panel.symbols, panel.exchanges, strict=True)))
+
+
+def closes_later(symbol: str, panel: Panel, fill: Fill) -> str | None:
+    """The same, for the close of a symbol that is seen and not traded."""
+    if fill == "next_close" or is_intraday(panel.instants):
+        return None
+    # One exchange that is stated for the whole market is that of what it trades.
+    clock = (
+        panel.clock._replace(exchange=None)
+        if isinstance(panel.clock.exchange, str)
+        else panel.clock
+    )
+    return _staggered_sessions(panel, fill, {symbol: clock.exchange_of(symbol)})
+
+
+def _has_open(panel: Panel) -> np.ndarray:
+    """With closes alone, a fill in the next bar is at its close."""
+    return ~np.isclose(panel.price("open"), panel.price("close"), 1e-12, 0, equal_nan=True)
 
 
 def _staggered_bars(panel: Panel, has_open: np.ndarray) -> str | None:
@@ -48,25 +65,28 @@ def _staggered_bars(panel: Panel, has_open: np.ndarray) -> str | None:
     )
 
 
-def _staggered_sessions(panel: Panel, fill: Fill, fills_early: np.ndarray) -> str | None:
+def _staggered_sessions(panel: Panel, fill: Fill, seen: dict[str, str | None]) -> str | None:
+    """`seen` has the exchange of each symbol whose close a decision uses."""
     codes = np.array([code or "" for code in panel.exchanges])
-    places = sorted(set(codes) - {""})
-    if len(places) < 2:
+    examples = {code: symbol for symbol, code in reversed(seen.items()) if code}
+    places = sorted({*codes, *examples} - {""})
+    if len(places) < 2 or not examples:
         return None
+    fills_early = _has_open(panel).any(axis=0) | (fill == "close")
     days = pd.date_range(end=panel.timestamps[-1].normalize(), periods=365)
     # The usual hours, counted from the start of the session's date in UTC.
     hours = {
         code: exchanges.sessions(code, days)[["open", "close"]].sub(days, axis=0).median()
         for code in places
     }
-    last = max(places, key=lambda code: hours[code]["close"])
+    last = max(sorted(examples), key=lambda code: hours[code]["close"])
     for code in places:
         trades = hours[code]["close"] if fill == "close" else hours[code]["open"] + DAY
         hours_early = (hours[last]["close"] - trades) / pd.Timedelta(hours=1)
         if hours_early > SAME_MOMENT_HOURS and (own := fills_early & (codes == code)).any():
-            traded, seen = (panel.symbols[each.argmax()] for each in (own, codes == last))
+            traded, other = panel.symbols[own.argmax()], examples[last]
             return (
-                f"with `fill: {fill}`, {traded} ({code}) would be traded on the close of {seen} "
+                f"with `fill: {fill}`, {traded} ({code}) would be traded on the close of {other} "
                 f"({last}), which comes {hours_early:g} hours later. {FILL_LATER}"
             )
     return None

@@ -16,9 +16,11 @@ from threadpoolctl import threadpool_limits
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.features.correlation import Scores, by_asset, by_pair
+from tapereader.features.files import columns_of, with_files
 from tapereader.features.price_table import on_bars, price_table, shuffled
 from tapereader.features.user_function import bind
-from tapereader.market.overlap import FILL_LATER, overlap
+from tapereader.market.overlap import FILL_LATER, closes_later, overlap
+from tapereader.params.inputs import is_symbol
 from tapereader.params.markets import FeatureParams, Rules
 from tapereader.plugins.references import label
 from tapereader.prices.panel import Panel, carry_forward
@@ -55,17 +57,23 @@ class _Trial(NamedTuple):
 
 
 def refuse_leaks(panel: Panel, rules: Rules, features: FeatureParams) -> None:
-    names = [CLOSES, RANGE, VOLUME, FUNCTIONS, *features.extra]
+    panel = with_files(panel, features)
+    names = [CLOSES, RANGE, VOLUME, FUNCTIONS, *features.extra, *features.outside]
+    names += columns_of(panel, features.outside)
     for name in (name for name in rules.accept_leaks if name not in names):
         raise TapereaderError(
             f"`accept_leaks` has '{name}', which is no input. {suggest(name, names)}"
         )
     if CLOSES not in rules.accept_leaks and (reason := overlap(panel, rules.fill)):
         raise TapereaderError(f"A leak from the future: {reason} {_accepting(CLOSES)}")
+    for name, symbol in features.context.items():
+        is_judged = is_symbol(symbol) and name not in rules.accept_leaks
+        if is_judged and (reason := closes_later(symbol, panel, rules.fill)):
+            raise TapereaderError(f"A leak from the future: {reason} {_accepting(name)}")
     for function in features.functions:
         refuse_outside_knowledge(function, {}, panel, rules)
     if found := _worst(panel, rules, features):
-        raise TapereaderError(_finding(*found, panel, rules))
+        raise TapereaderError(_finding(*found, panel, rules, features))
 
 
 def refuse_outside_knowledge(
@@ -115,7 +123,11 @@ def _worst(
 
 
 def _trials(panel: Panel, rules: Rules, features: FeatureParams) -> Iterator[_Trial]:
-    inputs = [each for each in _own_inputs(panel, features) if each[0] not in rules.accept_leaks]
+    accepted = {
+        *rules.accept_leaks,
+        *columns_of(panel, {*rules.accept_leaks} & {*features.outside}),
+    }
+    inputs = [each for each in _own_inputs(panel, features) if each[0] not in accepted]
     across = len(panel.symbols) > 1 and CLOSES not in rules.accept_leaks
     if not (inputs or across) or len(panel) <= COLUMN_LAGS:
         return
@@ -147,7 +159,7 @@ def _own_inputs(panel: Panel, features: FeatureParams) -> Iterator[tuple[str, np
         yield RANGE, np.log((high + low) / 2 / close), False
     if features.volume:
         yield VOLUME, _change(np.log(np.where(volume > 0, volume, np.nan)), panel.quoted), True
-    for name in features.extra:
+    for name in (*features.extra, *columns_of(panel, features.outside)):
         yield name, panel.columns[name], True
         yield name, _change(panel.columns[name], panel.quoted), True
 
@@ -175,7 +187,9 @@ def _ahead(values: np.ndarray, bars: int) -> np.ndarray:
     return np.pad(values, ((0, bars), (0, 0)), constant_values=np.nan)[bars:]
 
 
-def _finding(trial: _Trial, place: tuple[np.intp, ...], panel: Panel, rules: Rules) -> str:
+def _finding(
+    trial: _Trial, place: tuple[np.intp, ...], panel: Panel, rules: Rules, features: FeatureParams
+) -> str:
     source, traded = panel.symbols[place[0]], panel.symbols[place[-1]]
     has_opens = (panel.columns["high"] > panel.columns["low"]).any()
     lag = trial.lag + 1 + (rules.fill != "close")
@@ -183,7 +197,12 @@ def _finding(trial: _Trial, place: tuple[np.intp, ...], panel: Panel, rules: Rul
     when = f"{lag} bar{'s' * (lag > 1)} ahead"
     if trial.horizon > 1:
         when = f"over the next {trial.horizon} bars"
-    if trial.is_column:
+    if trial.name in columns_of(panel, features.outside):
+        subject = f"the input '{trial.name}'"
+        mend = "Date each of its values by when it was known."
+        if not trial.lag and trial.horizon == 1 and rules.fill != "next_close":
+            mend += f" If that is after this market's close, the fill is too early. {FILL_LATER}"
+    elif trial.is_column:
         subject = f"the column '{trial.name}'"
         mend = "Date each of its values by the bar at whose close it was known."
     elif not trial.lag and (rules.fill == "close" or (rules.fill != "next_close" and has_opens)):

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
+from tapereader.storage import typed_path
+
 HORIZONS = (5, 21, 63, 126, 252)
 """A week, a month, a quarter, half a year and a year of daily bars."""
 TRENDS = ((8, 32), (16, 64), (32, 128), (64, 256))
@@ -29,6 +31,10 @@ class Frame(str):
 def is_symbol(entry: str) -> bool:
     """Whether an entry of `context` names a symbol of the market's source, and not a table."""
     return entry != Frame.NAME and not _SUFFIXES.search(entry)
+
+
+def anchored(entry: str) -> str:
+    return entry if is_symbol(entry) or entry == Frame.NAME else str(typed_path(entry).absolute())
 
 
 def _spans(given: Any, usual: tuple[Any, ...]) -> Any:
@@ -79,7 +85,7 @@ def _by_name(given: Any, check: Any) -> dict[str, str]:
     """Sorted, so that the order in which they are written changes no result."""
     if not isinstance(given, list | tuple):
         given = [] if given is None else [given]
-    named = []
+    named: list[tuple[Any, Any]] = []
     for one in given:
         named += one.items() if isinstance(one, Mapping) else [(_name_of(one), one)]
     entries = {name: _entry(one) for name, one in named}

@@ -1,13 +1,14 @@
 """A market: its prices, the rules of trading them, what agents see, and where the test starts."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from tapereader.errors import TapereaderError, suggest
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
-from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, is_symbol
+from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, anchored, is_symbol
 from tapereader.params.limits import Bounds, Limits
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
@@ -92,8 +93,39 @@ class FeatureParams(Settings):
     """Series that are seen and never traded: symbols of the market's source, or files."""
 
     @property
-    def context_symbols(self) -> list[str]:
-        return [entry for entry in self.context.values() if is_symbol(entry)]
+    def windowed(self) -> int:
+        """How many channels an agent sees a window of. Of the others it sees the latest value."""
+        return len(self.prices) + self.volume + len(self.functions) + len(self.extra)
+
+    @property
+    def outside(self) -> list[str]:
+        """The names of the inputs that are no part of the traded prices."""
+        return [*self.files, *self.context]
+
+    @property
+    def places(self) -> dict[str, dict[str, str]]:
+        return {"files": self.files, "context": self.context}
+
+    def anchored(self) -> Self:
+        """So that its files are found from any other folder."""
+        own = {key: {n: anchored(e) for n, e in self.places[key].items()} for key in self.places}
+        return self.model_copy(update=own)
+
+    def moved_to(self, given: Any) -> Self:
+        """With some of `files` and `context` read from other places. Nothing else may differ."""
+        new = self.parse(given)
+        for key in new.model_fields_set - self.places.keys():
+            if getattr(new, key) != getattr(self, key):
+                raise TapereaderError(
+                    f"`features` was settled when the agent was trained, with another `{key}`. "
+                    "Remove it. Only the places of its `files` and `context` can change."
+                )
+        for key, ours in self.places.items():
+            for name in new.places[key].keys() - ours.keys():
+                raise TapereaderError(
+                    f"The agent's `{key}` have no '{name}'. {suggest(name, ours)}"
+                )
+        return self.model_copy(update={k: own | new.places[k] for k, own in self.places.items()})
 
     @property
     def side_files(self) -> list[Path]:
@@ -106,7 +138,7 @@ class FeatureParams(Settings):
         if self.rank and not (self.horizons or self.trend or self.volatility):
             raise ValueError("`rank` has nothing to rank. Set `horizons`, `trend` or `volatility`.")
         taken = {"open", "high", "low", "close", "volume", *map(str.casefold, self.extra)}
-        for name in (*self.files, *self.context):
+        for name in self.outside:
             if name.casefold() in taken:
                 raise ValueError(
                     f"'{name}' already names a column or an input. Give this one another name, "
@@ -154,6 +186,10 @@ class MarketParams(SplitParams, Rules, SourceParams):
     """The [baselines](baselines.md) to score; all that suit the market if unset."""
     earlier_trials: int = Field(0, ge=0)
     """Settings that you tried on this market before, for the deflated Sharpe ratio."""
+
+    @property
+    def context_symbols(self) -> list[str]:
+        return [entry for entry in self.features.context.values() if is_symbol(entry)]
 
     @property
     def has_prices(self) -> bool:

@@ -192,6 +192,18 @@ class SourceParams(Spelling):
         """The source that `source` names."""
         return load(SOURCES[self.source]) if self.source in SOURCES else Source()
 
+    @property
+    def context_symbols(self) -> list[str]:
+        """Those that are read beside `symbols`, and never traded. A market's features name them."""
+        return []
+
+    def with_context(self) -> Self:
+        """With every symbol that the source must give."""
+        if not (self.symbols and self.context_symbols):
+            return self
+        every = {symbol.casefold(): symbol for symbol in (*self.context_symbols, *self.symbols)}
+        return self.model_copy(update={"symbols": tuple(every.values())})
+
     @model_validator(mode="after")
     def _source_is_complete(self) -> Self:
         if (key := self.provider.needs) and not getattr(self, key):

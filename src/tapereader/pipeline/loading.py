@@ -1,18 +1,41 @@
 """A market as the earlier stages left it on disk."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from tapereader.archive import read_archive, write_archive
+from tapereader.features.files import columns_of
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
-from tapereader.params.markets import MarketParams, Rules
+from tapereader.params.markets import FeatureParams, MarketParams, Rules
 from tapereader.pipeline import paths
 from tapereader.prices.panel import Panel
 from tapereader.storage import read_json
 
 
+def save_inputs(name: str, panel: Panel, features: FeatureParams) -> None:
+    """The panel's outside inputs, as they stood at each bar."""
+    if not (names := columns_of(panel, features.outside)):
+        paths.inputs(name).unlink(missing_ok=True)
+        return
+    columns = (panel.columns[own] for own in names)
+    # A series that all assets share is a view of one column.
+    arrays = {str(at): own if own.strides[1] else own[:, :1] for at, own in enumerate(columns)}
+    write_archive(paths.inputs(name), {"names": names}, arrays)
+
+
 def load_panel(name: str) -> Panel:
-    return Panel.from_bars(pd.read_parquet(paths.clean(name)))
+    panel = Panel.from_bars(pd.read_parquet(paths.clean(name)))
+    if not paths.inputs(name).is_file():
+        return panel
+    header, arrays = read_archive(paths.inputs(name))
+    inputs = {
+        own: np.broadcast_to(arrays[str(at)], panel.quoted.shape)
+        for at, own in enumerate(header["names"])
+    }
+    return replace(panel, columns=panel.columns | inputs)
 
 
 def load_market(name: str, settings: MarketParams) -> Market:

@@ -23,6 +23,6 @@ def refuse_outdated(market: str) -> None:
 
 def of_present_files(market: str) -> bytes:
     places = paths.clean, paths.findings, paths.channels, paths.folds, paths.training_set
-    files = [place(market) for place in places]
+    files = [place(market) for place in (*places, paths.inputs)]
     listing = {file.as_posix(): file_digest(file) for file in files if file.is_file()}
     return json.dumps(listing, indent=2).encode() + b"\n"

@@ -41,6 +41,10 @@ def findings(market: str) -> Path:
     return CLEAN / f"{market}.json"
 
 
+def inputs(market: str) -> Path:
+    return CLEAN / f"{market}.npz"
+
+
 def channels(market: str) -> Path:
     return FEATURES / f"{market}.npy"
 

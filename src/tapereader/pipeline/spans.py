@@ -29,7 +29,7 @@ def fingerprint(market: MarketParams) -> Fingerprint:
     return {
         "code": code_hash(["stages.ingest"], ["prices"]),
         "settings": digest([market.part(SourceParams), market.features.extra]),
-        "files": digest_files(local_files(market, paths.STORE)),
+        "files": digest_files([*local_files(market, paths.STORE), *market.features.side_files]),
     }
 
 

@@ -6,7 +6,7 @@ bars in a known zone other than UTC end with `utc_offset`, in minutes.
 """
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,8 @@ from tapereader.prices.bars import SETTINGS
 from tapereader.prices.clean import clean
 from tapereader.prices.findings import Findings, PricesRefused
 from tapereader.prices.panel import CLOCK
-from tapereader.prices.reader import frame_quotes, read_quotes
-from tapereader.prices.sources import local_files
+from tapereader.prices.reader import frame_quotes
+from tapereader.prices.sources import load_quotes
 
 
 def read_prices(
@@ -65,12 +65,8 @@ def inspect_prices(
     With `history`, bars before `start` are kept too, back to the last fault among them.
     """
     source = _source(str(path), settings)
-    quotes = read_quotes(source, local_files(source, Path()), extra)
-    return (
-        _with_history(quotes, source)
-        if history
-        else clean(quotes, source, raw=raw, price_limit=price_limit)
-    )
+    quotes = load_quotes(source, Path(), extra)
+    return check_quotes(quotes, source, history=history, raw=raw, price_limit=price_limit)
 
 
 def to_bars(frame: pd.DataFrame | pd.Series, **settings: Any) -> pd.DataFrame:
@@ -90,26 +86,50 @@ def inspect_frame(
 
     A frame from `read_prices` carries what was settled about it, which need not be said again.
     """
+    source = _source("memory", settings | {"adjusted": adjusted})
+    quotes, source = quotes_in(frame, source, extra)
+    return check_quotes(quotes, source, frame.attrs, history=history, price_limit=price_limit)
+
+
+def quotes_in(
+    frame: pd.DataFrame | pd.Series, source: SourceParams, extra: Sequence[str]
+) -> tuple[pd.DataFrame, SourceParams]:
+    """A frame's quotes, and `source` with the settings that the frame carries."""
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("close" if frame.name is None else frame.name)
     if not isinstance(frame, pd.DataFrame):
         raise TapereaderError(f"Prices must be a pandas DataFrame, not {type(frame).__name__}.")
-    carried = dict(frame.attrs.get(SETTINGS, {}))
-    real = [Move.parse(move) for move in carried.pop("accept", ())]
-    source = _source("memory", settings | {"adjusted": adjusted}, carried)
-    quotes = frame_quotes(frame, source, extra)
-    accept = (*source.accept, *_of_symbols(real, quotes["symbol"].array.categories))
-    source = source.model_copy(update={"accept": accept})
+    carried = _source("memory", frame.attrs.get(SETTINGS, {}))
+    unsaid = carried.model_fields_set - source.model_fields_set - {"accept"}
+    source = source.model_copy(update={key: getattr(carried, key) for key in {*unsaid, "path"}})
+    quotes = frame_quotes(frame, source.with_context(), extra)
+    symbols = quotes["symbol"].array.categories.difference(source.context_symbols)
+    accept = (*source.accept, *_of_symbols(carried.accept, symbols))
+    return quotes, source.model_copy(update={"accept": accept})
+
+
+def check_quotes(
+    quotes: pd.DataFrame,
+    source: SourceParams,
+    attrs: Mapping[Any, Any] = {},
+    *,
+    history: bool = False,
+    raw: bool = False,
+    price_limit: float | None = None,
+) -> tuple[pd.DataFrame, Findings]:
+    """`attrs` are those of the frame that the quotes came from."""
     bars, findings = (
-        _with_history(quotes, source) if history else clean(quotes, source, price_limit=price_limit)
+        _with_history(quotes, source)
+        if history
+        else clean(quotes, source, raw=raw, price_limit=price_limit)
     )
     # Weights may still be stamped as the file was, before its bars got their dates.
     for leads in ("wall_leads", "utc_leads"):
-        bars.attrs[CLOCK][leads] += tuple(frame.attrs.get(CLOCK, {}).get(leads, ()))
+        bars.attrs[CLOCK][leads] += tuple(attrs.get(CLOCK, {}).get(leads, ()))
     return bars, findings
 
 
-def _of_symbols(moves: list[Move], symbols: pd.Index) -> list[Move]:
+def _of_symbols(moves: Sequence[Move], symbols: pd.Index) -> list[Move]:
     """The frame may have lost symbols since it was read."""
     present = {symbol.casefold() for symbol in symbols}
     return [
@@ -139,10 +159,8 @@ def _with_history(quotes: pd.DataFrame, source: SourceParams) -> tuple[pd.DataFr
             return bars, findings
 
 
-def _source(
-    path: str, settings: dict[str, Any], defaults: dict[str, Any] | None = None
-) -> SourceParams:
-    given = (defaults or {}) | {key: value for key, value in settings.items() if value is not None}
+def _source(path: str, settings: dict[str, Any]) -> SourceParams:
+    given = {key: value for key, value in settings.items() if value is not None}
     if isinstance(given.get("symbols"), str):
         given["symbols"] = [symbol.strip() for symbol in given["symbols"].split(",")]
     source = SourceParams.parse(given | {"source": "file", "path": path})

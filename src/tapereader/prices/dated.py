@@ -7,12 +7,12 @@ import pandas as pd
 
 from tapereader.errors import TapereaderError, about
 from tapereader.params.sources import Spelling
-from tapereader.prices.columns import field_of, is_known, is_label
+from tapereader.prices.columns import field_of, is_known, is_label, is_other_field
 from tapereader.prices.dated_rows import DatedRows, dated_rows
 from tapereader.prices.findings import moment
 from tapereader.prices.joining import known_from
 from tapereader.prices.numbers import stripped
-from tapereader.prices.panel import Panel
+from tapereader.prices.panel import PRICES, Panel
 from tapereader.prices.tables import Table, frame_table, read_table
 from tapereader.prices.times import Times
 from tapereader.spreadsheet import unescape
@@ -31,7 +31,8 @@ def read_dated(
     """The table's columns, with a row for each bar: the latest values known at its close, or NaN.
 
     A table with a column of symbols gives two levels of columns: heading, then symbol. Of a table
-    of bars, only the close is read. `spelling` is the market's. `expire` makes stale values NaN.
+    of bars, no price but the close is read.
+    `spelling` is the market's. `expire` makes stale values NaN.
     """
     spelling = spelling or Spelling()
     try:
@@ -87,9 +88,11 @@ def _read(source: DatedSource, panel: Panel, spelling: Spelling) -> tuple[str, D
         if at == column or (is_label(text) and text.casefold() not in symbols)
     ]
     close = next((field for field in _CLOSES if field in fields), None)
-    are_bars = close is not None and len({*fields} & {"open", "high", "low", *_CLOSES}) > 1
-    if are_bars:
-        labels += [at for at in range(len(fields)) if at != fields.index(close)]
+    # Beside the market's symbols, LOW and OPEN are tickers too.
+    are_bars = close is not None and symbols.isdisjoint(map(str.casefold, table.header))
+    if are_bars and len({*fields} & {*PRICES, *_CLOSES, "volume"}) > 1:
+        others = (at for at, text in enumerate(table.header) if fields[at] or is_other_field(text))
+        labels += [at for at in others if at != fields.index(close)]
     rows = dated_rows(table, panel.symbols, spelling, "number", _LAYOUT, labels=labels)
     if (twice := rows.values.columns.str.casefold().duplicated()).any():
         raise TapereaderError(f"{table.name} has two columns '{rows.values.columns[twice][0]}'.")
@@ -97,8 +100,8 @@ def _read(source: DatedSource, panel: Panel, spelling: Spelling) -> tuple[str, D
         raise TapereaderError(f"{table.name} has no numbers. {_LAYOUT}")
     if column is not None:
         with about(table.name):
-            rows = widened(rows, stripped(table.cells[column]).loc[rows.values.index])
-    return table.name, rows, are_bars or close is not None
+            rows = _widened(rows, stripped(table.cells[column]).loc[rows.values.index])
+    return table.name, rows, are_bars
 
 
 def _table_of(source: DatedSource, symbols: set[str], spelling: Spelling) -> Table:
@@ -116,7 +119,7 @@ def _table_of(source: DatedSource, symbols: set[str], spelling: Spelling) -> Tab
     return table
 
 
-def widened(rows: DatedRows, symbols: pd.Series) -> DatedRows:
+def _widened(rows: DatedRows, symbols: pd.Series) -> DatedRows:
     """From a row for each time and symbol, to a column for each heading and symbol."""
     if (nameless := (symbols == "") & rows.values.notna().any(axis=1)).any():
         raise TapereaderError(f"row {nameless.idxmax()} has no symbol.")

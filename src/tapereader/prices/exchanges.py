@@ -28,7 +28,7 @@ _BY_SUFFIX = {
 _INDICES = {
     "^GSPC": "XNYS", "^DJI": "XNYS", "^IXIC": "XNYS", "^NDX": "XNYS", "^RUT": "XNYS",
     "^FTSE": "XLON", "^GDAXI": "XETR", "^FCHI": "XPAR", "^N225": "XTKS", "^HSI": "XHKG",
-    "^AXJO": "XASX", "^NSEI": "XBOM", "^BSESN": "XBOM", "^GSPTSE": "XTSE",
+    "^AXJO": "XASX", "^NSEI": "XBOM", "^BSESN": "XBOM", "^GSPTSE": "XTSE", "^VIX": "XNYS",
 }  # fmt: skip
 _COIN = re.compile(r"\w+-(USDT?|EUR|GBP|JPY|BTC|ETH)")
 _AMERICAN = re.compile(r"[A-Z]+(-[A-Z]{1,2})?")

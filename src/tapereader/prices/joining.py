@@ -8,7 +8,7 @@ from tapereader.prices.clock import seen_from
 from tapereader.prices.exchanges import sessions, zone_of
 from tapereader.prices.intervals import bar_length, is_intraday
 from tapereader.prices.panel import Panel
-from tapereader.prices.session_dates import DAY, dates_like
+from tapereader.prices.session_dates import DAY, SHORTEST_MONTH, SHORTEST_WEEK, dates_like
 from tapereader.prices.times import Times
 from tapereader.prices.zones import offsets_in
 
@@ -67,16 +67,23 @@ def known_from(
     With `are_bars`, the values are closes, whose stamps may be those of their bars' openings.
     """
     wall, offsets = times
+    length, ours = (
+        bar_length(np.diff(own)) for own in (np.unique(wall), panel.instants.to_numpy())
+    )
+    if (
+        are_bars
+        and length is not None
+        and ours is not None
+        and length > max(SHORTEST_WEEK, 2 * ours)
+    ):
+        wall = np.maximum(wall, _period_end(wall, length))
     if panel.utc is None and not is_intraday(panel.instants):
-        return _session_that_knows(panel, timezone, times, are_bars)
-    length = bar_length(np.diff(np.unique(wall)))
+        return _session_that_knows(panel, timezone, Times(wall, offsets), are_bars)
     # A value with only a date may have come at any time of that day.
     is_date = (wall == _date(wall)) & (length is None or length >= DAY)
     known = np.where(is_date, wall + DAY, wall)
-    if are_bars and length is not None:
-        ours = bar_length(np.diff(panel.instants.to_numpy()))
-        wait = min(length, DAY) - (length - length if ours is None else ours)
-        known = np.maximum(known, wall + wait)
+    if are_bars and length is not None and ours is not None:
+        known = np.maximum(known, wall + min(length, DAY) - ours)
     if is_date.all() and panel.clock.converted and np.isnat(offsets).all() and not timezone:
         return known + _LAST_ZONE
     return on_clock_of(panel, timezone, Times(known, offsets))
@@ -106,6 +113,16 @@ def _session_that_knows(
         closes = closes.fillna(days.to_series())  # Shut, or beyond the calendar.
         known = days.to_numpy()[closes.cummax().searchsorted(instants)]
     return np.where(timed, known, dates)
+
+
+def _period_end(wall: np.ndarray, length: np.timedelta64) -> np.ndarray:
+    """Vendors date a week's bar by its Monday or its Sunday, and a month's by its first day."""
+    if length >= SHORTEST_MONTH:
+        return _date(
+            (wall.astype("datetime64[M]") + np.timedelta64(1, "M")).astype(wall.dtype) - DAY
+        )
+    weekday = pd.DatetimeIndex(wall).day_of_week.to_numpy()
+    return _date(wall) + DAY * np.select([weekday == 6, weekday < 4], [5, 4 - weekday], 0)
 
 
 def _date(times: np.ndarray) -> np.ndarray:

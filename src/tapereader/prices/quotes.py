@@ -71,7 +71,7 @@ def table_quotes(
     for at in (block["close"][0] for block in blocks.values() if "close" in block):
         if settings.returns:
             numbers[at] = as_fractions(numbers[at], cells[at], settings.returns)
-        elif plain(table.header[at]) not in _SIGNED:
+        elif plain(table.header[at]) not in _SIGNED and not settings.context_symbols:
             refuse_returns(table.name, numbers[at])
     if is_wide and len(blocks) > 1:
         if not settings.symbols and not settings.returns:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from annotationlib import Format, get_annotations
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from tapereader.agents.backend import Array, Backend, Parameters
 from tapereader.agents.networks.parameters import Declared, Parameter, lecun_normal
 from tapereader.params.agents import AgentParams, load_network
@@ -23,10 +25,13 @@ class Spaces(NamedTuple):
     channels: int
     actions: int = 3
     """For an agent that chooses among a few: on prices, short, flat and long."""
+    latest: int = 0
+    """Slow features and outside inputs, of which it sees only the latest value."""
 
     @classmethod
     def of(cls, features: FeatureParams, scaler: Scaler) -> Spaces:
-        return cls(features.window, len(scaler.mean) // features.window)
+        latest = len(scaler.mean) - features.window * features.windowed
+        return cls(features.window, features.windowed, latest=latest)
 
 
 class Network(ABC):
@@ -35,9 +40,16 @@ class Network(ABC):
     A subclass's annotated attribute takes the value of the agent's setting of that name, if any.
     """
 
+    flat = False
+    """It takes its inputs as one list, whatever their bars. Otherwise each latest value comes as
+    one more channel, which is the same on every bar."""
+
     def __init__(self, spaces: Spaces, widths: tuple[int, ...], outputs: int) -> None:
-        self.bars, self.channels = spaces.bars, spaces.channels
-        self.inputs, self.outputs = spaces.channels * spaces.bars, outputs
+        self.observed = spaces.channels * spaces.bars + spaces.latest
+        """How many values a window has. `run` takes these."""
+        self._repeated = 0 if self.flat else spaces.latest
+        self.bars, self.channels = spaces.bars, spaces.channels + self._repeated
+        self.inputs, self.outputs = self.observed + self._repeated * (self.bars - 1), outputs
         self.widths = widths
         """A Q agent's `hidden`, or a portfolio agent's `width`, once and again for each block."""
 
@@ -49,7 +61,8 @@ class Network(ABC):
     def __call__(self, xp: Backend, parameters: Parameters, x: Array) -> Array:
         """From (seeds, inputs, rows) to (seeds, outputs, rows).
 
-        The inputs are the first channel's bars, oldest first, then the next channel's.
+        The inputs are the first channel's bars, oldest first, then the next channel's. If the
+        network is `flat`, the latest values follow.
         """
 
     @property
@@ -58,7 +71,12 @@ class Network(ABC):
         return self.inputs + sum(one.shape[0] for one in self.parameters().values() if one.decay)
 
     def run(self, xp: Backend, parameters: Parameters, x: Array) -> Array:
-        """As a call, but `x` may have one entry on axis 0 that all seeds share."""
+        """A call on windows. `x` may have one entry on axis 0 that all seeds share."""
+        if count := self._repeated:
+            on_each_bar = x[:, -count:, None] * np.ones((self.bars, 1), "f")
+            x = xp.join(
+                [x[:, :-count], xp.reshape(on_each_bar, (x.shape[0], count * self.bars, -1))]
+            )
         return self(xp, parameters, xp.for_each_seed(x, next(iter(parameters.values()))))
 
 

@@ -11,6 +11,7 @@ REGIMES = 3
 
 
 class MLP(Network):
+    flat = True
     normalise: bool = False
     regime_layer: bool = False
 

@@ -18,7 +18,7 @@ class PerAsset:
             return self.network.parameters()
         # Both axes tell inputs apart, so each value is a group of its own: the plain lasso.
         kernel = Parameter(
-            (self.network.inputs, assets), decay=True, lasso_axes=(0, 1), asset_axis=1
+            (self.network.observed, assets), decay=True, lasso_axes=(0, 1), asset_axis=1
         )
         bias = Parameter((1, assets), lasso_axes=(0, 1), asset_axis=1)
         return together(self.network.parameters(), {"own.kernel": kernel, "own.bias": bias})

@@ -12,6 +12,8 @@ from tapereader.agents.networks.parameters import Declared
 class Residual(Network):
     """The first width is that of the input layer. Each later one is that of a block."""
 
+    flat = True
+
     def parameters(self) -> Declared:
         width, *blocks = self.widths
         declared = dense_layer("layer0", self.inputs, width, lasso=True)
