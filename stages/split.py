@@ -19,7 +19,8 @@ def fingerprinted(params: Params) -> Fingerprinted:
         + [agent.algorithm for agent in params.learners_on(name)]
         for name, market in params.markets.items()
     }
-    return Fingerprinted(settings)
+    files = [file for market in params.price_markets.values() for file in market.side_files]
+    return Fingerprinted(settings, files=files)
 
 
 def run(params: Params) -> None:

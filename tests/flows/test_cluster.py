@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from contextlib import nullcontext
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,6 +21,7 @@ from tapereader.pipeline import paths
 from tapereader.plugins.loading import load
 from tapereader.storage import write_text
 from tests.flows import world
+from tests.markets import market_of, panel_of, planted_closes
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,23 @@ def call_on_workers(address, reference, meanwhile=lambda: None):
     with executor_on_cluster("run", params) as execute:
         meanwhile()
         return set(execute(lambda settings: load(settings.rule)(), [params.agents["mine"]] * 4))
+
+
+def test_a_trial_has_the_side_files_as_they_were_when_the_search_began(cluster, tmp_path):
+    (file := tmp_path / "costs.csv").write_text("symbol,cost\nS00,0.004\n")
+    params = Params.parse(
+        {
+            "markets": {"toy": {"source": "simulated", "instruments": file}},
+            "agents": {"mine": {"rule": "ucrp"}},
+            "runs": {"run": {"market": "toy", "agent": "mine"}},
+            "schedule": {"scheduler": cluster[0]},
+        }
+    )
+    market = market_of(panel_of(planted_closes(300)), "50", instruments=file)
+    trial = partial(lambda market, settings: market.tape.cost.max(), market)
+    with executor_on_cluster("run", params) as execute:
+        file.unlink()
+        assert list(execute(trial, [params.agents["mine"]])) == [0.004]
 
 
 def write(files):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tapereader.errors import TapereaderError
+from tapereader.flows.watch import Watcher
 from tapereader.params.study import Params, load_params
 from tapereader.pipeline import dvc_yaml, guard, paths, scripts
 from tapereader.pipeline.inputs import inputs_of
@@ -56,6 +57,19 @@ def test_a_strategys_file_is_refused_if_missing_or_among_outputs(key, name):
     write_text(Path("models", file), "mine = 1\n")
     with pytest.raises(TapereaderError, match=f"{file} is in models, .* Move it elsewhere"):
         guard.run_stage("prepare")
+
+
+@pytest.mark.parametrize("key", ["instruments", "cash_rate"])
+def test_an_edit_to_a_side_file_is_noticed_and_reruns_the_split(key):
+    write_params()
+    markets = {"m": {"source": "file", "path": "prices.csv", key: "side.csv"}}
+    write_json(Path("params.yaml"), {"markets": markets, "agents": {}, "runs": {}})
+    write_text(Path("side.csv"), "before")
+    split, watcher = inputs_of("split", "", load_params()), Watcher()
+    before = split.fingerprint()
+    write_text(Path("side.csv"), "and after")
+    assert split.fingerprint() != before
+    assert [watcher.has_settled_change() for _ in range(2)] == [False, True]
 
 
 def test_no_folder_is_left_empty_for_dvc_to_warn_of():

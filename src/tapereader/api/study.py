@@ -63,7 +63,7 @@ def _load(home: Path) -> Result:
     markets = {}
     for name, found in results.items():
         if isinstance(found.scores, Trading):
-            market = load_market(name, params.markets[name])
+            market = load_market(name, params.markets[name].anchored())
             agents = partial(_agents, home, params, name, market)
             markets[name] = MarketResult(market, _decisions(name, found.scores, market), agents)
             _refuse_mixture(name, found.scores, markets[name])
@@ -101,7 +101,7 @@ def _agents(home: Path, params: Params, name: str, market: Market) -> dict[str, 
             raise TapereaderError(f"{home} has no {paths.model(run)}. Run `dvc repro`.")
         with chdir(home):
             model = _anchored(Model.load(paths.model(run)))
-        agents[run.agent] = Agent.of(model, market, params.markets[name])
+        agents[run.agent] = Agent.of(model, market, params.markets[name].anchored())
     return agents
 
 

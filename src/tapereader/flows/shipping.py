@@ -1,4 +1,4 @@
-"""A run's plug-ins, packed for a worker that does not share the study's folder."""
+"""A run's plug-ins and side files, packed for a worker that does not share the study's folder."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from tapereader.params.markets import Rules
 from tapereader.params.study import Params
 from tapereader.plugins.fingerprint import fingerprint, source_files
 from tapereader.plugins.loading import is_built_in
@@ -29,6 +30,18 @@ def pack(run: str, params: Params) -> Shipment:
         {name.as_posix(): file.read_bytes() for name, file in places},
         {text: fingerprint(text) for text in own},
     )
+
+
+def as_shipped(rules: Rules) -> Rules:
+    """With its files in the worker's folder, wherever they are here."""
+    places = {key: f".{key}/{file.name}" for key, file in rules.files_by_key.items()}
+    return rules.model_copy(update=places)
+
+
+def side_files(rules: Rules) -> dict[str, bytes]:
+    """Trials make their own tape from these. Training's is in its training set."""
+    pairs = zip(as_shipped(rules).side_files, rules.side_files, strict=True)
+    return {name.as_posix(): file.read_bytes() for name, file in pairs}
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Notice edits to params.yaml and to the user's files that it names: prices, weights and code."""
+"""Notice edits to params.yaml and to the user's files that it names: data, weights and code."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -65,7 +65,7 @@ def _plugins(value: Any) -> Iterator[tuple[str, set[Path]]]:
 def _data_files(params: Params) -> list[Path]:
     files = [file for settings in params.agents.values() for file in settings.files]
     for market in params.markets.values():
-        files += market.features.side_files
+        files += [*market.side_files, *market.features.side_files]
         with suppress(*_FAULTS):
             symbols = market.with_context().symbols
             files += price_files(typed_path(market.path), symbols) if market.path else []

@@ -65,7 +65,7 @@ def train(job: Training) -> bytes:
 
 def score(trial: Callable[[Any], Any], shipment: Shipment, settings: dict[str, Any]) -> Any:
     """In the worker's own process, which then imports TensorFlow once for a whole search."""
-    if not shipment.fingerprints:
+    if not (shipment.fingerprints or shipment.files):
         return trial(choose_strategy(settings))
     with unpacked(shipment.files, get_worker().local_directory) as study, _entered(study):
         _refuse_other_code(shipment)

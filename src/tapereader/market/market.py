@@ -10,6 +10,7 @@ from tapereader.features.channels import compute_channels
 from tapereader.features.folds import Fold, make_folds, refuse_short_test
 from tapereader.features.look_ahead import call_honestly
 from tapereader.features.windows import Scaler, scaled_windows
+from tapereader.market.costs import refuse_unknown_costs
 from tapereader.market.mandate import Mandate, Orders
 from tapereader.market.mandates import Calendar, make_mandate, without_limits
 from tapereader.market.simulate import Account, simulate
@@ -46,6 +47,7 @@ class Market:
         if channels is None:
             channels = compute_channels(panel, features)
         folds = make_folds(panel.timestamps, channels, features, split)
+        refuse_unknown_costs(panel, rules, folds[0].train.start)
         # A user's feature is given all the prices, so cut them just where each fold's test begins.
         for function in features.functions:
             call_honestly(function, panel, cuts=[fold.test_start - 1 for fold in folds])
@@ -99,6 +101,7 @@ class Market:
 
     @cached_property
     def tape(self) -> Tape:
+        refuse_unknown_costs(self.panel, self.rules, self.test.start)
         return make_tape(self.panel, self.rules)
 
     def windows(self, scaler: Scaler, bars: range) -> np.ndarray:

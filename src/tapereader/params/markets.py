@@ -10,6 +10,7 @@ from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
 from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, anchored, is_symbol
 from tapereader.params.limits import Bounds, Limits
+from tapereader.params.side_files import CashRate, Instruments
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
 from tapereader.storage import typed_path
@@ -27,11 +28,12 @@ class Rules(Settings):
     """Whether a single asset may be sold short. A portfolio's shorts are set by `limits`."""
     borrow_rate: float = Field(0.0, ge=0, le=10)
     """Yearly rate paid on the value of a short."""
-    cash_rate: Annotated[float, Field(gt=-1, le=1)] | str = 0.0
-    """Yearly rate earned on cash and paid on borrowed cash, or a file of dated rates.
+    cash_rate: CashRate = 0.0
+    """Yearly rate earned on cash and paid on borrowed cash, or a [file of dated rates](costs.md).
     Sharpe ratios are net of it."""
-    instruments: str | None = None
-    """A file with `symbol`, and any of `cost`, `holding_cost` and `group`."""
+    instruments: Instruments | None = None
+    """A file with `symbol`, and any of `cost`, `holding_cost` and `group`, or that table by
+    symbol. See [costs](costs.md)."""
     futures: bool = False
     """Prices are excess-return indices, and positions use no cash."""
     capital: float | None = Field(None, gt=0, le=1e15)
@@ -59,7 +61,17 @@ class Rules(Settings):
     @property
     def side_files(self) -> list[Path]:
         """The user's files that these rules name."""
-        return [Path(own) for own in (self.instruments, self.cash_rate) if isinstance(own, str)]
+        return list(self.files_by_key.values())
+
+    @property
+    def files_by_key(self) -> dict[str, Path]:
+        given = {"instruments": self.instruments, "cash_rate": self.cash_rate}
+        return {key: typed_path(own) for key, own in given.items() if isinstance(own, str)}
+
+    def anchored(self) -> Self:
+        """So that its files are found from any other folder."""
+        places = {key: str(file.resolve()) for key, file in self.files_by_key.items()}
+        return self.model_copy(update=places)
 
 
 class FeatureParams(Settings):
