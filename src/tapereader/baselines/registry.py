@@ -34,7 +34,12 @@ def is_fitted(name: str) -> bool:
 def suited_to(market: Market) -> tuple[str, ...]:
     """The baselines that are scored unless the user names others."""
     is_portfolio = len(market.panel.symbols) > 1
-    return tuple(name for name in BASELINES if is_portfolio or _definition(name).single_asset)
+    definitions = {name: _definition(name) for name in BASELINES}
+    return tuple(
+        name
+        for name, own in definitions.items()
+        if (is_portfolio or own.single_asset) and own.suits(market)
+    )
 
 
 def passive(market: Market) -> str:

@@ -1,0 +1,25 @@
+"""How large a baseline's positions are, in a market with limits or a risk target."""
+
+import numpy as np
+
+from tapereader.features.volatility import bars_per_year_so_far
+from tapereader.market.market import Market
+from tapereader.market.risk import yearly_volatility
+
+USUAL_VOLATILITY = 0.15
+
+
+def is_sized(market: Market) -> bool:
+    """Whether the market's rules say anything of the size of positions."""
+    rules = market.rules
+    return bool(rules.limits or rules.target_volatility or rules.futures)
+
+
+def may_borrow(market: Market) -> bool:
+    return market.bounds.gross > 1
+
+
+def volatility_of(market: Market) -> np.ndarray:
+    """(bars, assets), yearly. NaN while it is unknown."""
+    per_year = bars_per_year_so_far(market.panel.instants)
+    return yearly_volatility(market.channels[:, :, 0], market.panel.listed, per_year)
