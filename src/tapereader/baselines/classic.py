@@ -9,6 +9,7 @@ from tapereader.baselines.definition import baseline
 from tapereader.baselines.sizing import USUAL_VOLATILITY, is_sized, may_borrow, volatility_of
 from tapereader.baselines.universe import in_proportion
 from tapereader.errors import TapereaderError
+from tapereader.features.files import named_input
 from tapereader.features.volatility import MIN_RETURNS
 from tapereader.market.market import Market
 from tapereader.prices.intervals import YEAR
@@ -23,7 +24,7 @@ View = Callable[[Market, np.ndarray], np.ndarray]
 
 
 def _has_carry(market: Market) -> bool:
-    return market.panel.columns.get("carry") is not None
+    return named_input(market.panel, market.features, "carry") is not None
 
 
 @baseline(single_asset=True, suits=is_sized)
@@ -68,7 +69,7 @@ def _trend(market: Market, volatility: np.ndarray) -> np.ndarray:
 
 
 def _carry(market: Market, volatility: np.ndarray) -> np.ndarray:
-    ratio = pd.DataFrame(market.panel.columns.get("carry") / volatility)
+    ratio = pd.DataFrame(named_input(market.panel, market.features, "carry") / volatility)
     smoothed = ratio.ewm(halflife=CARRY_HALFLIFE, times=market.panel.instants).mean()
     return np.where(ratio.isna(), 0.0, (CARRY_SCALE * smoothed.to_numpy()).clip(-1, 1))
 

@@ -1,6 +1,7 @@
 """Hold what has been rising, over the span that would have paid best so far."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ import numpy as np
 from tapereader.baselines.definition import baseline
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
 from tapereader.baselines.orders import hold_the_best, place_orders
+from tapereader.baselines.sizing import is_plain
+from tapereader.baselines.trader import Forecast, Trader
 from tapereader.baselines.universe import in_proportion
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
@@ -17,6 +20,12 @@ LOOKBACKS = (250, 120, 60, 20, 10, 5, 2, 1)
 BANDS = (2.0, 1.0, 0.5, 0.25, 0.0)
 """In standard deviations of the trend."""
 TOP_SHARE = 0.25
+BLENDS = ((250, 120, 60, 20), (250,), (60, 20, 10), (10, 5), (5, 2), (1,))
+"""Lookbacks whose trends are averaged."""
+PERSISTENCE = 0.25
+"""The share of a trend that is expected to repeat. It sets how trends weigh against costs."""
+FULL_TREND = 1.0
+"""In standard deviations. A stronger trend counts for no more."""
 
 
 class Rule(NamedTuple):
@@ -28,6 +37,36 @@ class Rule(NamedTuple):
 @baseline(single_asset=True, fitted=True)
 def momentum(market: Market) -> np.ndarray:
     """The rule has no coefficients to fit, so all of a fold's earlier bars serve to choose it."""
+    return _all_in(market) if is_plain(market) else _by_risk(market)
+
+
+def _by_risk(market: Market) -> np.ndarray:
+    """Each trend is taken as a forecast that some of it will go on."""
+    trader, log_closes = Trader(market), market.channels[:, :, 0]
+    first = market.panel.quoted.argmax(axis=0)
+
+    def forecast(lookbacks: tuple[int, ...], period: int, bars: range) -> Forecast:
+        now, risk = np.arange(bars.start, bars.stop), trader.risk[bars.start : bars.stop]
+        returns = np.zeros(risk.shape)
+        for lookback in lookbacks:
+            then = np.take_along_axis(log_closes, np.maximum(now[:, None] - lookback, first), axis=0)
+            limit = FULL_TREND * risk * np.sqrt(lookback)
+            returns += (log_closes[now] - then).clip(-limit, limit) / lookback
+        horizon = max(period, ceil(max(lookbacks) / 10))
+        return Forecast(PERSISTENCE * returns / len(lookbacks), horizon)
+
+    def plan(fold: Fold, bars: range) -> np.ndarray:
+        past = trial_bars(market, range(fold.train.start, fold.test_start))
+        period = trader.period(past)
+        forecasts = {own: forecast(own, period, past) for own in BLENDS}
+        lookbacks, style = trader.choose(forecasts, past)
+        from tapereader.baselines.forecasting import LOG; LOG.append((lookbacks, tuple(style)))
+        return trader.follow(partial(forecast, lookbacks, period), bars, style)
+
+    return trader.orders(market.test, walk_forward(market, plan))
+
+
+def _all_in(market: Market) -> np.ndarray:
     log_closes, listed = np.log(market.panel.marks), market.panel.listed
 
     def trends(lookback: int, bars: range) -> np.ndarray:

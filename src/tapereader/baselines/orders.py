@@ -9,13 +9,15 @@ from tapereader.market.market import Market
 def place_orders(market: Market, bars: range, wanted: np.ndarray, every: int = 0) -> np.ndarray:
     """Order `wanted` when it changes and `every` so many bars; repeat it while the market bars it.
 
-    Other rows are NaN, so positions drift and a short is not rebalanced.
+    Other rows are NaN, so positions drift and a short is not rebalanced. A market's own
+    rebalancing days take the place of `every`.
     """
-    rows = np.arange(len(bars))
-    due = np.append(True, (wanted[1:] != wanted[:-1]).any(axis=1))
+    orders, days = np.full(wanted.shape, np.nan), rebalancing_rows(market, bars)
+    wanted, rows = wanted[days], np.arange(len(days))
+    due = (np.diff(wanted, axis=0, prepend=np.nan) != 0).any(axis=1)
     if every:
-        due[::every] = True
-    tape = market.tape.at(slice(bars.start, bars.stop))
+        due[:: every if market.rules.rebalance == "bar" else 1] = True
+    tape = market.tape.at(bars.start + days)
     if tape.no_buy is not None:
         last_due = np.maximum.accumulate(rows * due)
         involved = (wanted != 0) | (wanted[np.maximum(last_due - 1, 0)] != 0)
@@ -23,7 +25,15 @@ def place_orders(market: Market, bars: range, wanted: np.ndarray, every: int = 0
         # Row t of the tape is known only at close t+1, hence the shift.
         last_free = np.maximum.accumulate(np.where(barred, -1, rows))
         due = last_due > np.append(-1, last_free[:-1])
-    return np.where(due[:, None], wanted, np.nan)
+    orders[days[due]] = wanted[due]
+    return orders
+
+
+def rebalancing_rows(market: Market, bars: range) -> np.ndarray:
+    """The places in `bars` at which orders may be placed."""
+    if market.rules.rebalance == "bar":
+        return np.arange(len(bars))
+    return np.flatnonzero(market.mandate.due[bars.start : bars.stop])
 
 
 def hold_the_best(market: Market, scores: np.ndarray, band: float) -> np.ndarray:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from tapereader.baselines.definition import baseline
-from tapereader.baselines.orders import place_orders
+from tapereader.baselines.orders import place_orders, rebalancing_rows
 from tapereader.baselines.universe import in_proportion, make_universe, with_cash
-from tapereader.market import ledger
 from tapereader.market.market import Market
-from tapereader.market.ops import NUMPY
+from tapereader.market.simulate import simulate
 from tapereader.prices.closures import STALE_BARS
 
 
@@ -20,20 +19,20 @@ def cash(market: Market) -> np.ndarray:
 def buy_and_hold(market: Market) -> np.ndarray:
     """Spend everything, in equal parts, on the assets listed at the start, and never trade again.
 
-    A part that a holiday or a price limit holds up is ordered again for a few bars.
+    A part that a holiday or a price limit holds up is ordered again a few times.
     """
     listed = market.panel.listed[market.test.start :]
     if listed.shape[1] == 1:
         return place_orders(market, market.test, listed.astype(float))
     decisions = np.full(listed.shape, np.nan)
-    held, waiting = np.zeros(listed.shape[1]), listed[0]
-    for row, bar in enumerate(market.test[:STALE_BARS]):
-        decisions[row] = held + (1 - held.sum()) * in_proportion(waiting)
-        moves = market.tape.as_known().at(bar)
-        held = ledger.step(NUMPY, held, decisions[row], None, moves).weights
-        waiting = waiting & (held == 0)
-        if not waiting.any():
+    days = rebalancing_rows(market, market.test)[:STALE_BARS]
+    tape = market.tape.as_known().at(slice(market.test.start, None))
+    for row in days:
+        held = simulate(decisions[: row + 1], tape).weights[row]
+        waiting = listed[days[0]] & (held == 0)
+        if row > days[0] and not waiting.any():
             break
+        decisions[row] = held + (1 - held.sum()) * in_proportion(waiting)
     return decisions
 
 

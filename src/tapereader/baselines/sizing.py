@@ -15,8 +15,22 @@ def is_sized(market: Market) -> bool:
     return bool(rules.limits or rules.target_volatility or rules.futures)
 
 
+def is_plain(market: Market) -> bool:
+    """Whether it has no mandate, one cost for every trade, and only a window of recent bars."""
+    rules, features = market.rules, market.features
+    has_terms = rules.rebalance != "bar" or rules.instruments or rules.capital
+    is_slow = features.horizons or features.trend or features.volatility
+    return not (is_sized(market) or has_terms or is_slow or features.files or features.context)
+
+
 def may_borrow(market: Market) -> bool:
     return market.bounds.gross > 1
+
+
+def cap_share(market: Market) -> float:
+    """The most of a long-only book that one asset may be."""
+    _, highest, gross, net = market.bounds
+    return min(highest / (net if net and net > 0 else min(gross, 1)), 1.0) or 1.0
 
 
 def volatility_of(market: Market) -> np.ndarray:

@@ -18,11 +18,17 @@ class Universe(NamedTuple):
 
 def make_universe(market: Market) -> Universe:
     test = slice(market.test.start, None)
-    cash = 1.0 if market.tape.cash is None else np.vstack([[1.0], market.tape.cash[:-1]])[test]
+    rates = cash_to_beat(market)
+    cash = 1.0 if rates is None else np.vstack([[1.0], rates[:-1]])[test]
     return Universe(
         with_cash(price_relatives(market.panel)[test], cash),
         with_cash(market.panel.listed[test], market.holds_cash),
     )
+
+
+def cash_to_beat(market: Market) -> np.ndarray | None:
+    """The growth of cash, as on the tape. The return of a future is already net of it."""
+    return None if market.rules.futures else market.tape.cash
 
 
 def with_cash(assets: np.ndarray, cash: np.ndarray | float) -> np.ndarray:

@@ -63,8 +63,7 @@ def estimate_risk(log_closes: np.ndarray, listed: np.ndarray, per_year: np.ndarr
     yearly = np.nan_to_num(volatility)
     specific[:end] = yearly
     if assets > 1:
-        returns = log_returns(log_closes[:end], listed[:end])
-        for rows, factors in _factors(returns, per_year[:end]):
+        for rows, factors in correlation_factors(log_closes[:end], listed[:end], per_year[:end]):
             loadings[rows, :, : factors.shape[1]] = factors * yearly[rows, :, None]
             specific[rows] *= np.sqrt(1 - np.square(factors).sum(axis=1))
     return Risk(loadings, specific, specific > 0)
@@ -105,12 +104,14 @@ def _recent_size(returns: np.ndarray, days: np.ndarray) -> np.ndarray:
     return np.sqrt(squares.mean().to_numpy())
 
 
-def _factors(returns: np.ndarray, per_year: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+def correlation_factors(
+    log_closes: np.ndarray, listed: np.ndarray, per_year: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray]]:
     """Each estimate of the correlations as (assets, factors), and the bars on which it serves."""
     import scipy.linalg  # noqa: F401  Only a library that is loaded can be held to one thread.
 
     days = trading_days_so_far(per_year)
-    returns = _without_stale(returns, days)
+    returns = _without_stale(log_returns(log_closes, listed), days)
     # In units of their risk at the time, one wild month does not outweigh the rest.
     scaled = returns / np.maximum(_recent_size(returns, days), np.finfo(float).tiny)
     sums, counts = np.nancumsum(scaled, axis=0), np.cumsum(~np.isnan(scaled), axis=0)

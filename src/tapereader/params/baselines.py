@@ -19,6 +19,7 @@ BASELINES = {
     "blend": "tapereader.baselines.classic:blend",
     "momentum": "tapereader.baselines.momentum:momentum",
     "ridge": "tapereader.baselines.ridge:ridge",
+    "boosted": "tapereader.baselines.boosted:boosted",
     "eg": "tapereader.baselines.online:eg",
     "pamr": "tapereader.baselines.online:pamr",
     "olmar": "tapereader.baselines.online:olmar",

@@ -1,0 +1,93 @@
+"""Gradient-boosted trees on the agents' own features, traded as `ridge` is."""
+
+from math import ceil
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tapereader.baselines.definition import baseline
+from tapereader.baselines.forecasting import (
+    Examples,
+    Learner,
+    Model,
+    Split,
+    clipped,
+    trade_forecasts,
+)
+from tapereader.baselines.sizing import is_plain
+from tapereader.market.market import Market
+
+if TYPE_CHECKING:
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+MAX_TREES = 100
+LEARNING_RATE = 0.05
+DEPTH = 3
+LEAF_SHARE = 0.02
+"""Of the examples. Returns are mostly noise, which a small leaf would learn."""
+INPUT_SHARE = 0.3
+BINS = 32
+MAX_EXAMPLES = 30_000
+"""Beyond so many, evenly spaced bars are used."""
+LEAST_TREES = 1
+
+
+class Trees(NamedTuple):
+    fitted: HistGradientBoostingRegressor | None
+    """None if there was nothing to learn from."""
+    count: int
+
+    def __call__(self, windows: np.ndarray) -> np.ndarray:
+        from itertools import islice
+        if self.fitted is None:
+            return np.zeros(windows.shape[:2])
+        inputs = windows.reshape(-1, windows.shape[-1])
+        if self.count == self.fitted.n_iter_:
+            return self.fitted.predict(inputs).reshape(windows.shape[:2])
+        stages = self.fitted.staged_predict(inputs)
+        return next(islice(stages, self.count - 1, None)).reshape(windows.shape[:2])
+
+
+@baseline(single_asset=True, fitted=True, suits=lambda market: not is_plain(market))
+def boosted(market: Market) -> np.ndarray:
+    import sklearn.ensemble  # noqa: F401  Only a library that is loaded can be held to one thread.
+
+    return trade_forecasts(market, Learner(_tune, _fit))
+
+
+def _tune(splits: list[Split]) -> tuple[int, list[Model]]:
+    """Early stopping: the number of trees after which the trials' error is least."""
+    models, errors = [_fit(split.train, MAX_TREES) for split in splits], np.zeros(MAX_TREES)
+    for model, split in zip(models, splits, strict=True):
+        inputs, outcomes = _sample(split.trial)
+        if model.fitted is not None and len(outcomes):
+            stages = model.fitted.staged_predict(inputs)
+            errors += [np.square(stage - outcomes).sum() for stage in stages]
+    count = LEAST_TREES + int(errors[LEAST_TREES - 1 :].argmin())
+    return count, [model._replace(count=count) for model in models]
+
+
+def _fit(examples: Examples, count: int) -> Trees:
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    inputs, outcomes = _sample(examples)
+    if len(outcomes) < 2:
+        return Trees(None, count)
+    trees = HistGradientBoostingRegressor(
+        learning_rate=LEARNING_RATE,
+        max_iter=count,
+        max_depth=DEPTH,
+        min_samples_leaf=max(ceil(LEAF_SHARE * len(outcomes)), 10),
+        max_features=INPUT_SHARE,
+        max_bins=BINS,
+        early_stopping=False,  # Its own would try the trees on bars drawn from among the fitted.
+        random_state=0,
+    )
+    return Trees(trees.fit(inputs, outcomes), count)
+
+
+def _sample(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+    known = ~np.isnan(examples.outcomes)
+    known[np.arange(len(known)) % max(ceil(known.sum() / MAX_EXAMPLES), 1) > 0] = False
+    outcomes = examples.outcomes[known]
+    return examples.windows[known], clipped(outcomes) if len(outcomes) else outcomes

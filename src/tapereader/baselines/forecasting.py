@@ -1,0 +1,158 @@
+"""What `ridge` and `boosted` share: forecasts from the agents' features, walked forward."""
+
+from collections.abc import Callable, Hashable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
+from tapereader.baselines.orders import hold_the_best, place_orders
+from tapereader.baselines.sizing import is_plain
+from tapereader.baselines.trader import Forecast, Trader
+from tapereader.baselines.universe import cash_to_beat
+from tapereader.features.folds import Fold
+from tapereader.features.windows import CLIP
+from tapereader.market.market import Market
+
+HORIZONS = (1, 3, 10)
+"""Bars ahead to forecast. Costs make positions last, and then later returns matter too."""
+BANDS = (4.0, 2.5, 1.75, 1.25, 1.0, 0.75, 0.5, 0.25, 0.0)
+"""In units of the cost of a trade."""
+SLOW_HORIZONS = (21, 5, 1)
+BLOCKS = 3
+MAX_FIT_VALUES = 30_000_000
+"""Beyond so many inputs, only the latest bars are fitted."""
+
+Model = Callable[[np.ndarray], np.ndarray]
+"""From (bars, assets, inputs) to a (bars, assets) forecast."""
+
+
+class Examples(NamedTuple):
+    windows: np.ndarray
+    """(bars, assets, inputs)"""
+    outcomes: np.ndarray
+    """(bars, assets), NaN where unknown."""
+    horizon: int
+
+
+class Split(NamedTuple):
+    train: Examples
+    trial: Examples
+
+
+class Learner[S: Hashable](NamedTuple):
+    tune: Callable[[list[Split]], tuple[S, list[Model]]]
+    """The settings that forecast the trials best, and each split's model with them."""
+    fit: Callable[[Examples, S], Model]
+
+
+def trade_forecasts[S: Hashable](market: Market, learner: Learner[S]) -> np.ndarray:
+    """Each fold chooses its settings, then refits on training and validation together."""
+    if is_plain(market):
+        wanted = walk_forward(market, lambda fold, bars: _all_in(market, learner, fold, bars))
+        return place_orders(market, market.test, wanted)
+    trader = Trader(market)
+    wanted = walk_forward(market, lambda fold, bars: _by_risk(trader, learner, fold, bars))
+    return trader.orders(market.test, wanted)
+
+
+def clipped(outcomes: np.ndarray) -> np.ndarray:
+    """So that one crash does not set a model."""
+    limit = CLIP * outcomes.std()
+    return outcomes.clip(-limit, limit)
+
+
+def _all_in[S: Hashable](
+    market: Market, learner: Learner[S], fold: Fold, bars: range
+) -> np.ndarray:
+    """Validation picks the model by error, and the horizon and band by wealth."""
+
+    def examples(windows: np.ndarray, bars: range, horizon: int) -> Examples:
+        return Examples(windows, _returns_ahead(market, bars, horizon), horizon)
+
+    def scores(model: Model, windows: np.ndarray, bars: range) -> np.ndarray:
+        return np.where(market.panel.listed[bars.start : bars.stop], model(windows), np.nan)
+
+    train, trial = _fitted_bars(market, fold, fold.train), trial_bars(market, fold.validation)
+    train_windows, trial_windows = (market.windows(fold.scaler, own) for own in (train, trial))
+    wealth = {}
+    for horizon in HORIZONS:
+        split = Split(
+            examples(train_windows, train, horizon), examples(trial_windows, trial, horizon)
+        )
+        settings, [model] = learner.tune([split])
+        forecast = scores(model, trial_windows, trial)
+        for band in dict.fromkeys(multiple * market.rules.cost for multiple in BANDS):
+            wanted = hold_the_best(market, forecast, band)
+            wealth[horizon, settings, band] = trial_wealth(market, trial, wanted)
+    horizon, settings, band = max(wealth, key=wealth.__getitem__)
+    del train_windows, split
+    past = _fitted_bars(market, fold, range(fold.train.start, fold.test_start))
+    model = learner.fit(examples(market.windows(fold.scaler, past), past, horizon), settings)
+    return hold_the_best(market, scores(model, market.windows(fold.scaler, bars), bars), band)
+
+
+def _by_risk[S: Hashable](
+    trader: Trader, learner: Learner[S], fold: Fold, bars: range
+) -> np.ndarray:
+    """Forecast returns in units of risk, and choose on forecasts for all of the earlier bars.
+
+    A slow signal cannot be told from luck in one validation period. So each block of the past is
+    forecast by a model that was fitted on the others.
+    """
+    market = trader.market
+    past = _fitted_bars(market, fold, range(fold.train.start, fold.test_start))
+    windows, trial = market.windows(fold.scaler, past), trial_bars(market, past)
+    period, longest = trader.period(past), max(len(past) // (4 * BLOCKS), 1)
+
+    def expected(ratios: np.ndarray, bars: range, horizon: int) -> Forecast:
+        return Forecast(ratios * trader.risk[bars.start : bars.stop], horizon)
+
+    fits, forecasts = {}, {}
+    for horizon in dict.fromkeys(min(max(own, period), longest) for own in SLOW_HORIZONS):
+        returns = np.expm1(_returns_ahead(market, past, horizon)) if SIMPLE else _returns_ahead(market, past, horizon)
+        ratios = returns / horizon / trader.risk[past.start : past.stop]
+        known = Examples(windows, ratios, horizon)
+        splits = _purged_splits(known)
+        settings, models = learner.tune(splits)
+        held_out = [model(own.trial.windows) for model, own in zip(models, splits, strict=True)]
+        fits[horizon] = known, settings
+        forecasts[horizon] = expected(np.vstack(held_out)[-len(trial) :], trial, horizon)
+    horizon, style = trader.choose(forecasts, trial)
+    LOG.append((horizon, fits[horizon][1], tuple(style)))
+    model = learner.fit(*fits[horizon])
+    return trader.follow(
+        lambda bars: expected(model(market.windows(fold.scaler, bars)), bars, horizon), bars, style
+    )
+
+SIMPLE = True
+LOG = []
+
+def _purged_splits(known: Examples) -> list[Split]:
+    """No outcome that a model learns from shares a bar with one of its trial's."""
+    windows, outcomes, horizon = known
+    splits = []
+    for start, stop in pairwise(len(outcomes) * block // BLOCKS for block in range(BLOCKS + 1)):
+        others = outcomes.copy()
+        others[max(start - horizon, 0) : stop + horizon] = np.nan
+        trial = Examples(windows[start:stop], outcomes[start:stop], horizon)
+        splits.append(Split(Examples(windows, others, horizon), trial))
+    return splits
+
+
+def _fitted_bars(market: Market, fold: Fold, bars: range) -> range:
+    return bars[-max(1, MAX_FIT_VALUES // (len(fold.scaler.mean) * len(market.panel.symbols))) :]
+
+
+def _returns_ahead(market: Market, bars: range, horizon: int) -> np.ndarray:
+    """Log return over cash from each bar's fill to a later fill. NaN if it ends after `bars`."""
+    rows = slice(bars.start, bars.stop - 1)
+    first_leg, second_leg = np.log(market.tape.to_fill[rows]), np.log(market.tape.to_close[rows])
+    if (cash := cash_to_beat(market)) is not None:
+        second_leg = second_leg - np.log(cash[rows])
+    at_fill = np.cumsum(first_leg + second_leg, axis=0) - second_leg
+    returns = np.full((len(bars), at_fill.shape[1]), np.nan)
+    ahead = at_fill[horizon:] - at_fill[:-horizon]
+    returns[: len(ahead)] = ahead
+    return np.where(market.panel.quoted[bars.start : bars.stop], returns, np.nan)
