@@ -16,7 +16,7 @@ from scipy.stats import binomtest
 from tapereader.agents.decide import decide
 from tapereader.agents.training import train
 from tapereader.agents.training_set import TrainingSet
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark
 from tapereader.evaluation.metrics import cash_growth, excess_returns, sharpe
 from tapereader.evaluation.verdict import compare
 from tapereader.market.market import Market
@@ -141,7 +141,7 @@ def _train_and_trade(market: Market, budget: dict[str, int]) -> tuple[np.ndarray
     prices = TrainingSet.of(market)
     models = [train(choose_settings({"algorithm": name, **budget}), prices) for name in algorithms]
     decisions = [decide(model, market).averaged for model in models]
-    decisions.append(registry.decide(registry.passive(market), market))
+    decisions.append(benchmark.decisions(market))
     *agents, passive = (
         excess_returns(market.simulate(weights).wealth, cash_growth(market))
         for weights in decisions

@@ -11,7 +11,7 @@ from tapereader import read_prices
 from tapereader.agents.decide import decide
 from tapereader.agents.training import train
 from tapereader.agents.training_set import TrainingSet
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark, registry
 from tapereader.params.agents import ALGORITHMS, choose_settings, load_algorithm
 from tapereader.prices.panel import Panel
 from tests.markets import market_of
@@ -46,7 +46,7 @@ def compare(panels):
         for cost in COSTS
     }
     scores = {
-        name: {"passive": registry.passive(market), "baselines": _baselines(market), "agents": {}}
+        name: {"passive": benchmark.name(market), "baselines": _baselines(market), "agents": {}}
         for name, market in markets.items()
     }
     for algorithm in ALGORITHMS:

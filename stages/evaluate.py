@@ -21,9 +21,10 @@ STAGE = Stage(
 def fingerprinted(params: Params, name: str) -> Fingerprinted:
     agents = params.agents_on(name)
     trials = sorted(paths.trials(name).rglob("[!.]*.json"))
+    named = [file for agent in agents.values() for file in agent.files]
     return Fingerprinted(
         [params.markets[name], agents],
-        files=[*trials, *(file for agent in agents.values() for file in agent.files)],
+        files=[*trials, *params.markets[name].side_files, *named],
         plugins=[plugin for agent in agents.values() for plugin in agent.plugins],
         packages=["baselines"],
         libraries=["arch", "scikit-learn", "skfolio", "tensorflow"],
@@ -32,6 +33,7 @@ def fingerprinted(params: Params, name: str) -> Fingerprinted:
 
 def run(params: Params, name: str) -> None:
     from tapereader.agents.model import Model
+    from tapereader.baselines import benchmark
     from tapereader.evaluation.judge import judge
     from tapereader.evaluation.results import Results
     from tapereader.pipeline.loading import load_market
@@ -43,6 +45,7 @@ def run(params: Params, name: str) -> None:
     settings = params.markets[name]
     market, findings = load_market(name, settings), read_json(paths.findings(name))
     manifests.refuse_outdated(name)
+    benchmark.refuse_unfit(market, params.agents_on(name))
     strategies = {
         own.agent: strategy_of(
             params.agents[own.agent], partial(Model.load, paths.model(own)), settings.timezone

@@ -28,6 +28,7 @@ def run(params: Params) -> None:
     from tapereader.agents.suitability import refuse_unsuited
     from tapereader.agents.training_set import TrainingSet
     from tapereader.archive import write_archive
+    from tapereader.baselines import benchmark
     from tapereader.market.market import Market
     from tapereader.pipeline.loading import load_panel
     from tapereader.records import written
@@ -35,6 +36,7 @@ def run(params: Params) -> None:
     for name, own in params.price_markets.items():
         with about(f"markets.{name}"):
             market = Market.of(load_panel(name), own, np.load(paths.channels(name)))
+            benchmark.refuse_unfit(market, params.agents_on(name))
             training_set = TrainingSet.of(market)
             for agent in params.learners_on(name):
                 refuse_unsuited(agent, training_set)

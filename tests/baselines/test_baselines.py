@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tapereader.baselines import benchmark
 from tapereader.baselines.definition import baseline
-from tapereader.baselines.registry import decide, has_hindsight, is_fitted, passive, suited_to
+from tapereader.baselines.registry import decide, has_hindsight, is_fitted, suited_to
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
 from tapereader.params.baselines import BASELINES
@@ -56,8 +57,8 @@ def test_only_a_fitted_baseline_needs_folds(name):
 
 def test_the_default_set_holds_the_passive_baseline():
     one, many = (prepare(rough(0, assets)) for assets in (1, 3))
-    assert (passive(one), passive(many)) == ("buy_and_hold", "ucrp")
-    assert passive(one) in suited_to(one)
+    assert (benchmark.name(one), benchmark.name(many)) == ("buy_and_hold", "ucrp")
+    assert benchmark.name(one) in suited_to(one)
     assert len(suited_to(one)) == 6
     assert suited_to(many) == tuple(BASELINES)
     with pytest.raises(TapereaderError, match="Did you mean 'olmar'"):

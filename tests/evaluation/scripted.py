@@ -3,7 +3,7 @@
 import numpy as np
 
 from tapereader.agents.model import Model
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark
 from tapereader.evaluation.assess import assess_trading
 from tapereader.params.agents import choose_settings
 from tapereader.params.markets import FeatureParams
@@ -28,7 +28,7 @@ def entrant_of(market, decisions, **settings):
 
 
 def assess(market, agents, baselines=("cash",), searches=None, earlier_trials=0):
-    names = dict.fromkeys([registry.passive(market), *baselines])
+    names = dict.fromkeys([benchmark.name(market), *baselines])
     entrants = {
         name: one if isinstance(one, Entrant) else entrant_of(market, one)
         for name, one in agents.items()

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark, registry
 from tapereader.errors import TapereaderError
 from tapereader.evaluation import metrics
 from tapereader.evaluation.metrics import STARTING_WEALTH, measure
-from tapereader.features.folds import backtest_folds
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices, open_market
 from tapereader.params.idle import refuse_idle
@@ -59,9 +58,10 @@ class Backtest(dict[str, Any]):
     def __init__(
         self, name: str, market: Market, decisions: np.ndarray, shown: list[str] | None = None
     ) -> None:
-        self.name, self.benchmark_name = name, registry.passive(market)
+        benchmark.refuse_unfit(market)
+        self.name, self.benchmark_name = name, benchmark.name(market)
         account = market.simulate(decisions)
-        passive = market.simulate(registry.decide(self.benchmark_name, market))
+        passive = market.simulate(benchmark.decisions(market))
         super().__init__(measure(account, market, passive))
         self.benchmark: dict[str, Any] = {
             **measure(passive, market, passive),
@@ -138,9 +138,7 @@ def backtest(
 
 def _baseline(name: str, market: Market) -> Backtest:
     refuse_idle(market.rules, len(market.panel.symbols))
-    if registry.is_fitted(name):
-        folds = backtest_folds(market.channels, market.features, market.test.start)
-        market = replace(market, folds=folds)
+    market = benchmark.fitting(name, market)
     return Backtest(name, market, market.orders(registry.decide(name, market)).decisions)
 
 

@@ -12,7 +12,7 @@ from tapereader.api.markets import market_settings, prepare
 from tapereader.api.progress import progress_bar
 from tapereader.api.result import MarketResult, Result
 from tapereader.api.training import fit
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark
 from tapereader.errors import TapereaderError, about
 from tapereader.evaluation.judge import judge
 from tapereader.evaluation.results import Results
@@ -51,7 +51,7 @@ def compare(
     )
 
     # Whatever can be refused is, before the first long training.
-    _refuse_benchmarks_name(entries, market)
+    benchmark.refuse_unfit(market, params.agents)
     untrained = {name: own for name, own in params.learners.items() if entries[name].made is None}
     for name, own in untrained.items():
         with about(name):
@@ -107,12 +107,6 @@ def _name_of(given: Any) -> str:
     if callable(given):
         return getattr(given, "__name__", "rule").strip("<>")
     return given if isinstance(given, str) else "weights"
-
-
-def _refuse_benchmarks_name(entries: dict[str, Entry], market: Market) -> None:
-    name = registry.passive(market)
-    if name in entries and entries[name].settings.model_dump() != {"rule": name}:
-        raise TapereaderError(f"{name} is the name of the benchmark. Choose another.")
 
 
 def _enter(

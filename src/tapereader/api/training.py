@@ -8,6 +8,7 @@ from tapereader.agents.training_set import TrainingSet
 from tapereader.api.agent import Agent
 from tapereader.api.markets import market_settings, prepare
 from tapereader.api.progress import progress_bar
+from tapereader.baselines import benchmark
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices
 from tapereader.params.agents import AgentParams, choose_settings
@@ -35,6 +36,7 @@ def train(
     settings = market_settings(prices, keywords)
     market, findings = prepare(prices, settings)
     warn(findings)
+    benchmark.refuse_unfit(market)
     return Agent.of(fit(learner, market, learner.algorithm, progress), market, settings)
 
 

@@ -37,10 +37,5 @@ def suited_to(market: Market) -> tuple[str, ...]:
     return tuple(name for name in BASELINES if is_portfolio or _definition(name).single_asset)
 
 
-def passive(market: Market) -> str:
-    """The baseline that stands for having no view."""
-    return "buy_and_hold" if len(market.panel.symbols) == 1 else "ucrp"
-
-
 def _definition(name: str) -> Definition:
     return load(BASELINES[name])

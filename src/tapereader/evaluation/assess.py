@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from tapereader.agents.model import Model
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark, registry
 from tapereader.evaluation import metrics, seeds, stress
 from tapereader.evaluation.bootstrap import MIN_STEPS, resample_differences
 from tapereader.evaluation.curves import Curves, significant, since_previous
@@ -93,6 +93,7 @@ def assess_trading(
         closes={one.trades.symbol: curves.closes(one.trades.symbol) for one in agents.values()},
         costs=scores.costs,
         passive=passive,
+        passive_weights=benchmark.weights(market),
         best_classic=best,
         trials=trials,
         baselines={name: strategies[name] for name in baselines},
@@ -121,7 +122,7 @@ class _Scores:
         self.market, self.entrants = market, entrants
         self.decisions = decisions = {name: one.decisions for name, one in entrants.items()}
         self.per_year = market.panel.bars_per_year
-        self.passive = registry.passive(market)
+        self.passive = benchmark.name(market)
         self.curves = Curves(market)
         self.costs = stress.cost_grid(market)
         self.cash = metrics.cash_growth(market)

@@ -155,6 +155,9 @@ class Trading(Record):
     """At `times`, for each asset named in a `Trades`. Zero before it lists."""
     costs: Numbers
     passive: str
+    """The benchmark's name."""
+    passive_weights: dict[str, float] = {}
+    """What it holds, unless it is a baseline."""
     best_classic: str
     """The baseline without hindsight that had the highest Sharpe ratio."""
     trials: int

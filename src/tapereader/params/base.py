@@ -19,6 +19,9 @@ from pydantic import (
 from tapereader.errors import TapereaderError, nearest, suggest
 from tapereader.plugins.references import as_reference
 
+NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+"""What may name a file on any system."""
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(
@@ -154,7 +157,7 @@ def _span(value: Any) -> str:
 
 
 def _name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", text):
+    if not re.fullmatch(NAME, text):
         raise ValueError(f"'{text}' names files, so use only letters, digits, '-' and '_'.")
     return text
 

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
+from tapereader.params.benchmark import Benchmark
 from tapereader.params.limits import Bounds, Limits
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
@@ -41,7 +42,7 @@ class Rules(Settings):
     """Yearly. Positions are scaled to it by a causal risk model, within `limits`. 0.1 is 10%."""
     rebalance: Literal["bar", "daily", "weekly", "monthly"] = "bar"
     """Orders are placed on every bar, or only on the first of each such period."""
-    benchmark: str | dict[str, float] | None = None
+    benchmark: Benchmark | None = None
     """What strategies are judged against: a baseline, a symbol, or fixed weights by symbol.
     If unset, `buy_and_hold` for one asset and `ucrp` for several."""
     price_limit: float | None = Field(None, ge=0.01, lt=1)

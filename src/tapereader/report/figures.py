@@ -138,7 +138,7 @@ def _verdicts(markets: list[Scored[Trading]]) -> Figure | None:
             axes.axhline(row - 1.5, color=PALE, linewidth=0.5)
     axes.axvline(0, color=GREY, linewidth=1)
     axes.spines["left"].set_visible(False)
-    axes.set_xlabel("Annual Sharpe ratio above the passive benchmark's, after costs")
+    axes.set_xlabel("Annual Sharpe ratio above the benchmark's, after costs")
     if np.abs(axes.get_xlim()).max() > 20:
         axes.set_xscale("symlog", linthresh=5, linscale=2)
         axes.set_xticks([-100, -20, -5, -2, -1, 0, 1, 2, 5, 20, 100])

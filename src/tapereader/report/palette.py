@@ -1,6 +1,7 @@
 """One look for each strategy, the same in every chart: agents in colour, baselines in grey."""
 
 from collections import Counter
+from collections.abc import Container
 from itertools import cycle, product
 from typing import NamedTuple
 
@@ -23,6 +24,16 @@ class Look(NamedTuple):
 
     def faded(self, opacity: float) -> str:
         return f"rgba({','.join(map(str, bytes.fromhex(self.colour[1:])))},{opacity:.2f})"
+
+
+def with_benchmark(
+    looks: dict[str, Look], benchmark: str, agents: Container[str]
+) -> dict[str, Look]:
+    """On its own market, a benchmark that the user chose is the one line in ink."""
+    if benchmark in ("buy_and_hold", "ucrp"):
+        return looks
+    own = {"buy_and_hold": Look(GREY), "ucrp": Look(GREY, "dash"), benchmark: Look(INK)}
+    return looks | {name: look for name, look in own.items() if name not in agents}
 
 
 def choose_looks(params: Params) -> dict[str, Look]:

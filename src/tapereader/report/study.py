@@ -7,7 +7,7 @@ from typing import Self
 from tapereader.evaluation.results import CartPole, Finding, Results, Trading
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
-from tapereader.report.palette import Look, choose_looks
+from tapereader.report.palette import Look, choose_looks, with_benchmark
 from tapereader.signals.records import MarketSignals
 
 
@@ -45,8 +45,11 @@ class Study:
         for name, settings in params.markets.items():
             scores, findings = results[name].scores, results[name].findings
             if isinstance(scores, Trading):
-                own = signals.get(name)
-                study.markets.append(Scored(name, settings, scores, findings, looks, own))
+                own, published = (
+                    with_benchmark(looks, scores.passive, scores.agents),
+                    signals.get(name),
+                )
+                study.markets.append(Scored(name, settings, scores, findings, own, published))
             elif scores.agents:
                 study.cartpoles.append(Scored(name, settings, scores, findings, looks))
         return study

@@ -1,6 +1,6 @@
 """Results as numbers and sentences for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tapereader.evaluation.results import Interval, Judged, Outcome, Trading
@@ -8,6 +8,7 @@ from tapereader.report.blocks import Cell, Row, Table
 from tapereader.report.study import Scored, Study
 
 BENCHMARKS = {"buy_and_hold": "buy-and-hold", "ucrp": "equal weights (ucrp)"}
+MAX_NAMED = 4
 DISGUISES = {
     "cash": "cash",
     "buy_and_hold": "buy-and-hold",
@@ -66,6 +67,21 @@ def named(market: Scored[Any], name: str, aside: str = "") -> Cell:
     return Cell(name, aside, market.looks[name].colour)
 
 
+def benchmark(scores: Trading) -> str:
+    return benchmark_of(scores.passive, scores.passive_weights)
+
+
+def benchmark_of(name: str, weights: Mapping[str, float]) -> str:
+    """What to call the benchmark in a sentence."""
+    if not weights:
+        return BENCHMARKS.get(name, name)
+    if list(weights.values()) == [1]:
+        return next(iter(weights))
+    if len(weights) > MAX_NAMED:
+        return f"fixed weights in {len(weights)} assets"
+    return listed(f"{rate(weight)} {symbol}" for symbol, weight in weights.items())
+
+
 def role(scores: Trading, name: str) -> str:
     if name == scores.passive:
         return "benchmark"
@@ -116,7 +132,8 @@ def study_answer(study: Study) -> list[str]:
             one = noun(*(market.scores for market in markets))
             some = "An agent" if one == "agent" else "A strategy"
             who = f"{some} beats" if won else f"No {one} is shown to beat"
-            sentences.append(f"{who} the passive benchmark on {where}.")
+            passive = "passive " * all(market.scores.passive in BENCHMARKS for market in markets)
+            sentences.append(f"{who} the {passive}benchmark on {where}.")
     return sentences or ["No agent traded in this study."]
 
 
@@ -124,7 +141,7 @@ def market_answer(scores: Trading) -> str:
     outcomes = {agent.verdict.outcome for agent in scores.agents.values()}
     if not outcomes:
         return "No agent was trained here, so only baselines are scored."
-    passive = BENCHMARKS[scores.passive]
+    passive = benchmark(scores)
     if won := winners(scores):
         return f"{listed(won)} {'beats' if len(won) == 1 else 'beat'} {passive}."
     if outcomes == {"loses"}:
@@ -146,9 +163,10 @@ def setting(market: Scored[Trading]) -> str:
 
 def agent_answer(scores: Trading, name: str) -> str:
     """The verdict in one sentence."""
-    agent, passive = scores.agents[name], scores.passive
+    agent, rival = scores.agents[name], scores.passive
+    passive = benchmark(scores) if scores.passive_weights else rival
     outcome, evidence = agent.verdict.outcome, agent.verdict.evidence
-    ours, theirs = (number(scores.strategies[one].metrics["sharpe"]) for one in (name, passive))
+    ours, theirs = (number(scores.strategies[one].metrics["sharpe"]) for one in (name, rival))
     ratios = f"Sharpe ratio after costs is {ours} against {theirs}"
     if not agent.traded.metrics["final_wealth"]:
         return f"{name} lost everything."

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark
 from tapereader.evaluation.metrics import measure
 from tapereader.market.market import Market
 from tapereader.params.markets import Rules
@@ -108,7 +108,7 @@ def _score(follower: _Follower, market: Market) -> ForwardScore:
     market = replace(market, start=first)
     decisions = np.full((len(market.test), len(market.panel.symbols)), np.nan)
     decisions[np.array(list(follower.orders)) - first] = list(follower.orders.values())
-    passive = market.simulate(registry.decide(registry.passive(market), market))
+    passive = market.simulate(benchmark.decisions(market))
     return ForwardScore(
         on_time=follower.on_time,
         late=follower.late,

@@ -23,7 +23,7 @@ def verdicts(market: Scored[Trading]) -> Section | None:
         for name, agent in scores.agents.items()
     ]
     best = scores.baselines[scores.best_classic].metrics["sharpe"]
-    lead = f"The benchmark is {wording.BENCHMARKS[scores.passive]}."
+    lead = f"The benchmark is {wording.benchmark(scores)}."
     if len(scores.baselines) > 1:
         lead += (
             f" The best classic baseline turned out to be {scores.best_classic}, with a Sharpe "

@@ -1,0 +1,38 @@
+"""A market's `benchmark`, as far as it can be checked without the prices."""
+
+from collections.abc import Mapping
+from math import isfinite
+from numbers import Real
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from tapereader.errors import TapereaderError
+
+MAX_GROSS = 5
+"""Fixed weights that come to more were meant as percentages."""
+_EXAMPLE = "such as {SPY: 0.6, AGG: 0.4}"
+
+
+def _well_formed(given: Any) -> Any:
+    if isinstance(given, str):
+        return given.strip()
+    if isinstance(given, int) and not isinstance(given, bool):
+        raise TapereaderError(f"{given} was not read as text. Put the symbol in quotes.")
+    if not isinstance(given, Mapping):
+        raise TapereaderError(f"give a baseline, a symbol, or weights {_EXAMPLE}.")
+    for symbol, weight in given.items():
+        if not isinstance(symbol, str):
+            raise TapereaderError(f"{symbol} was not read as text. Put the symbol in quotes.")
+        if isinstance(weight, bool) or not isinstance(weight, Real) or not isfinite(weight):
+            raise TapereaderError(f"{symbol} has {weight!r}. Give shares of wealth, {_EXAMPLE}.")
+    if not (gross := sum(map(abs, given.values()))):
+        raise TapereaderError(f"it holds nothing. Write `cash`, or weights {_EXAMPLE}.")
+    if gross > MAX_GROSS:
+        raise TapereaderError(
+            f"the weights come to {gross:g} times wealth. Give shares of it, {_EXAMPLE}."
+        )
+    return given
+
+
+Benchmark = Annotated[str | dict[str, float], BeforeValidator(_well_formed)]
