@@ -5,23 +5,26 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from tapereader.baselines import benchmark, registry
+from tapereader.baselines import benchmark
 from tapereader.errors import TapereaderError
 from tapereader.evaluation import metrics
-from tapereader.evaluation.metrics import STARTING_WEALTH, measure
+from tapereader.evaluation.metrics import STARTING_WEALTH, measure, share_limited
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices, open_market
+from tapereader.market.simulate import Account
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams
 from tapereader.params.sources import Spelling
 from tapereader.params.strategies import RuleParams
 from tapereader.plugins.references import label
 from tapereader.prices.findings import Findings, moment
-from tapereader.strategies.kinds import Rule, Weights
-from tapereader.strategies.lining_up import from_first_order, line_up, refuse_strangers
+from tapereader.report import terms
+from tapereader.strategies.breaches import mandate_for, refuse_breaches
+from tapereader.strategies.kinds import Baseline, Rule, Weights
+from tapereader.strategies.lining_up import from_first_order, in_force, line_up, refuse_strangers
+from tapereader.strategies.strategy import Entrant
 from tapereader.strategies.weights_file import WeightsSource
 
 
@@ -56,28 +59,29 @@ class Backtest(dict[str, Any]):
         return not self == other
 
     def __init__(
-        self, name: str, market: Market, decisions: np.ndarray, shown: list[str] | None = None
+        self, name: str, market: Market, entrant: Entrant, shown: list[str] | None = None
     ) -> None:
         benchmark.refuse_unfit(market)
         self.name, self.benchmark_name = name, benchmark.name(market)
-        account = market.simulate(decisions)
+        account = market.simulate(entrant.decisions)
         passive = market.simulate(benchmark.decisions(market))
-        super().__init__(measure(account, market, passive))
+        super().__init__(measure(account, market, passive) | share_limited(entrant.limited, market))
         self.benchmark: dict[str, Any] = {
             **measure(passive, market, passive),
+            **share_limited(0, market),
             "verdict": "no_evidence",
         }
-        """The same keys for the passive baseline, which cannot be told apart from itself."""
-        self._has_hindsight = shown is None and registry.has_hindsight(name)
+        """The same keys for the benchmark, which cannot be told apart from itself."""
+        self._has_hindsight = entrant.hindsight
         self._growths = account.wealth, passive.wealth
         self._cash, self._per_year = metrics.cash_growth(market), market.panel.bars_per_year
         times, symbols = market.panel.dating[market.test.start :], list(market.panel.symbols)
         self.wealth = pd.Series(STARTING_WEALTH * account.wealth, times, name="wealth")
-        self.decisions = pd.DataFrame(decisions, times, symbols)[shown or symbols]
+        self.decisions = pd.DataFrame(entrant.decisions, times, symbols)[shown or symbols]
         """Target weights chosen at each close. A row of NaN is no order."""
         self.holdings = pd.DataFrame(account.weights, times, symbols)[shown or symbols]
         """Weights held at each close, before that bar's decision."""
-        self.summary = _summary(name, market, self._has_hindsight)
+        self.summary = _summary(name, market, account, len(shown or symbols), entrant.hindsight)
 
     @cached_property
     def verdict(self) -> str:
@@ -104,9 +108,11 @@ def backtest(
 
     `strategy` is a baseline's name, a function from prices to weights, or `file.py:function`.
 
-    `settings` are a market's rules (`cost`, `fill`, `shorts`, ...) and source keys (`symbols`,
+    `settings` are a market's rules (`cost`, `fill`, `limits`, ...) and source keys (`symbols`,
     `end`, `adjusted`, ...). Bars before `start` serve as history. With `cash=False`, baselines stay
-    fully invested. `features` is what `ridge` sees. `on_findings` is given a file's warnings.
+    fully invested. `features` is what baselines see. `on_findings` is given a file's warnings.
+
+    A baseline is brought within `limits`. A rule or `weights` that break them are refused.
     """
     if (strategy is None) == (weights is None):
         raise TapereaderError("Give either a strategy or weights to score, and not both.")
@@ -133,13 +139,17 @@ def backtest(
         refuse_strangers(orders, market.panel)
     refuse_idle(market.rules, orders.shape[1])
     market = from_first_order(orders, market)
-    return Backtest(name, market, line_up(orders, market, alone=True), list(orders.columns))
+    mandate = mandate_for(orders, market)
+    refuse_breaches(in_force(orders, market), market, mandate)
+    placed = mandate.at(slice(market.test.start, None)).orders(line_up(orders, market, alone=True))
+    entrant = Entrant(placed.decisions, limited=placed.share_limited)
+    return Backtest(name, market, entrant, list(orders.columns))
 
 
 def _baseline(name: str, market: Market) -> Backtest:
     refuse_idle(market.rules, len(market.panel.symbols))
     market = benchmark.fitting(name, market)
-    return Backtest(name, market, market.orders(registry.decide(name, market)).decisions)
+    return Backtest(name, market, Baseline(name).enter(market))
 
 
 def _spelling(settings: dict[str, Any]) -> Spelling:
@@ -147,17 +157,25 @@ def _spelling(settings: dict[str, Any]) -> Spelling:
     return Spelling.parse({key: settings.get(key) for key in keys})
 
 
-def _summary(name: str, market: Market, has_hindsight: bool) -> str:
-    times, rules = market.panel.timestamps, market.rules
-    first, last = moment(times[market.test.start]), moment(times[-1])
-    text = (
-        f"{len(market.test):,} bars from {first} to {last}, starting with {STARTING_WEALTH:,}; "
-        f"cost {100 * rules.cost:g}%, fill {rules.fill}."
-    )
+def _summary(name: str, market: Market, account: Account, assets: int, has_hindsight: bool) -> str:
+    times, rules, start = market.panel.timestamps, market.rules, market.test.start
+    cost = terms.cost_of_a_trade(*metrics.cost_range(market))
+    lines = [
+        f"{len(market.test):,} bars from {moment(times[start])} to {moment(times[-1])}, starting "
+        f"with {STARTING_WEALTH:,}; cost {cost}, fill {rules.fill}.",
+        *terms.other_costs(rules, market.tape.holding is not None),
+        *terms.mandate(rules, assets),
+    ]
+    if rules.benchmark is not None or rules.sizes_positions:
+        weights = benchmark.weights(market)
+        lines.append(f"The benchmark is {terms.benchmark(benchmark.name(market), weights)}.")
+        lines[-1] += f" It is exempt from {terms.waived(rules, weights)}." * rules.sizes_positions
     if has_hindsight:
-        text += f"\n{name} was chosen with hindsight: nobody could have traded it."
-    if market.folds and (ready := market.folds[0].test_start) > market.test.start:
-        text += (
-            f"\n{name} stays in cash until {moment(times[ready])}, and refits as history doubles."
-        )
-    return text
+        lines.append(f"{name} was chosen with hindsight: nobody could have traded it.")
+    if market.folds and (ready := market.folds[0].test_start) > start:
+        until = moment(times[ready])
+        lines.append(f"{name} stays in cash until {until}, and refits as history doubles.")
+    if not account.wealth[-1]:
+        ruin = moment(times[start + account.wealth.argmin()])
+        lines.append(f"{name} had lost everything by {ruin}.")
+    return "\n".join(lines)

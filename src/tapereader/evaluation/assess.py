@@ -43,7 +43,7 @@ def assess_trading(
     searches: Mapping[str, Search],
     earlier_trials: int = 0,
 ) -> Trading:
-    """`entrants` get verdicts. `baselines` must include the passive benchmark."""
+    """`entrants` get verdicts. `baselines` must include the benchmark."""
     scores = _Scores(market, baselines | entrants)
     per_year, passive = scores.per_year, scores.passive
     best = max((name for name in baselines if not baselines[name].hindsight), key=scores.rank)
@@ -82,7 +82,7 @@ def assess_trading(
                 history=shortened(entrant.learning.history),
                 overfitting_probability=search.overfitting_probability if search else None,
             )
-    curves = scores.curves
+    curves, (low, high) = scores.curves, metrics.cost_range(market)
     fold_starts = np.array([fold.test_start for fold in market.folds]) - market.test.start
     return Trading(
         symbols=list(market.panel.symbols),
@@ -92,6 +92,8 @@ def assess_trading(
         fold_starts=curves.times(fold_starts),
         closes={one.trades.symbol: curves.closes(one.trades.symbol) for one in agents.values()},
         costs=scores.costs,
+        cost_range=Interval(low=low, high=high) if market.rules.instruments else None,
+        holding_costs=market.tape.holding is not None,
         passive=passive,
         passive_weights=benchmark.weights(market),
         best_classic=best,
@@ -131,11 +133,22 @@ class _Scores:
             name: metrics.excess_returns(account.wealth, self.cash)
             for name, account in self.accounts.items()
         }
-        self.simple: dict[Disguise, Account] = {
-            "buy_and_hold": market.simulate(registry.decide("buy_and_hold", market))
-        }
-        if self.passive == "ucrp":
-            self.simple["equal_weights"] = self.accounts["ucrp"]
+
+    @cached_property
+    def simple(self) -> dict[Disguise, Account]:
+        """What a strategy may be in disguise, each traded as a benchmark would be."""
+        market = self.market
+
+        def account(name: str) -> Account:
+            if name == self.passive:
+                return self.accounts[name]
+            orders = market.orders(registry.decide(name, market), limited=False)
+            return market.simulate(orders.decisions)
+
+        found: dict[Disguise, Account] = {"buy_and_hold": account("buy_and_hold")}
+        if len(market.panel.symbols) > 1:
+            found["equal_weights"] = account("ucrp")
+        return found | {"benchmark": self.accounts[self.passive]}
 
     def rank(self, name: str) -> tuple[bool, float]:
         return not is_ruined(self.excess[name]), metrics.sharpe(self.excess[name], self.per_year)
@@ -145,17 +158,18 @@ class _Scores:
 
     def strategy(self, name: str, stressed: bool) -> Performance:
         account, decisions, points = self.accounts[name], self.decisions[name], self.curves.points
-        costs = self.costs if stressed else np.empty(0)
+        entrant, costs = self.entrants[name], self.costs if stressed else np.empty(0)
         by_cost = stress.growth_by_cost(decisions, self.market, costs)
         return Performance(
-            metrics=self.measure(account),
+            metrics=self.measure(account) | metrics.share_limited(entrant.limited, self.market),
             sharpe_interval=self.sharpe_intervals.get(name),
             wealth=significant(STARTING_WEALTH * account.wealth[points]),
             drawdown=since_previous(np.maximum, metrics.drawdown(account.wealth), points).round(4),
             wealth_by_cost=np.array([metrics.money(growth) for growth in by_cost]),
             last_decision=None if np.isnan(decisions[-1]).all() else decisions[-1],
             holdings=significant(self.last_holdings(name), 9),
-            hindsight=self.entrants[name].hindsight,
+            hindsight=entrant.hindsight,
+            groups=self.curves.exposures(account),
         )
 
     def last_holdings(self, name: str) -> np.ndarray:
@@ -183,7 +197,7 @@ class _Scores:
         account, decisions = self.accounts[name], self.decisions[name]
         return {
             "delayed": self.measure(self.market.simulate(stress.delayed(decisions))),
-            "disguise": stress.disguise(account, self.simple),
+            "disguise": stress.disguise(account, self.simple, self.market),
             "trades": self.curves.trades(account),
             "weights": self.curves.weights(account),
         }

@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tapereader.evaluation.metrics import LARGEST_WEALTH
-from tapereader.evaluation.results import Holdings, Trades
+from tapereader.evaluation.metrics import LARGEST_WEALTH, rounded
+from tapereader.evaluation.results import Exposure, Holdings, Trades
 from tapereader.market.market import Market
 from tapereader.market.simulate import Account
+from tapereader.prices.instruments import read_instruments
 
 MAX_POINTS = 800
 MAX_WEIGHT_POINTS = 260
@@ -30,6 +31,12 @@ def evenly_spaced(count: int, most: int) -> np.ndarray:
 def since_previous(reduce: np.ufunc, values: np.ndarray, points: np.ndarray) -> np.ndarray:
     """For each point, `values` reduced over the bars after the previous point, up to itself."""
     return reduce.reduceat(values, np.append(0, points[:-1] + 1))
+
+
+def _held_most(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that a chart has colours for, and the rest."""
+    ranked = np.argsort(-np.abs(weights).sum(axis=0).round(9), kind="stable")
+    return np.sort(ranked[:MAX_ASSETS]), ranked[MAX_ASSETS:]
 
 
 class Curves:
@@ -69,16 +76,53 @@ class Curves:
 
     def weights(self, account: Account) -> Holdings:
         points = evenly_spaced(len(account.weights), MAX_WEIGHT_POINTS)
-        means = (
-            since_previous(np.add, account.weights, points) / np.diff(points, prepend=-1)[:, None]
+        bars = np.diff(points, prepend=-1)[:, None]
+        means, sizes = (
+            since_previous(np.add, own, points) / bars
+            for own in (account.weights, np.abs(account.weights))
         )
-        ranked = np.argsort(-np.abs(means).sum(axis=0).round(9), kind="stable")
-        shown, rest = np.sort(ranked[:MAX_ASSETS]), ranked[MAX_ASSETS:]
+        shown, rest = _held_most(means)
+        longs, shorts = means[:, rest].clip(min=0), means[:, rest].clip(max=0)
         return Holdings(
             times=self.times(points),
             assets={self.market.panel.symbols[asset]: means[:, asset].round(3) for asset in shown},
-            others=means[:, rest].sum(axis=1).round(3) if len(rest) else None,
+            others=longs.sum(axis=1).round(3) if len(rest) else None,
+            other_shorts=shorts.sum(axis=1).round(3) if shorts.any() else None,
+            groups=self._by_group(means),
+            gross=sizes.sum(axis=1).round(3),
+            net=means.sum(axis=1).round(3),
         )
+
+    def exposures(self, account: Account) -> dict[str, Exposure]:
+        if not self._groups:
+            return {}
+        gross, net = np.abs(account.weights[1:]).mean(axis=0), account.weights[1:].mean(axis=0)
+        return {
+            group: Exposure(gross=rounded(gross[own].sum()), net=rounded(net[own].sum()))
+            for group, own in self._groups.items()
+        }
+
+    def _by_group(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        if not (names := list(self._groups)):
+            return {}
+        sums = np.column_stack([weights[:, own].sum(axis=1) for own in self._groups.values()])
+        shown, rest = _held_most(sums)
+        found = {names[group]: sums[:, group].round(3) for group in shown}
+        return found | (
+            {"all other groups": sums[:, rest].sum(axis=1).round(3)} if len(rest) else {}
+        )
+
+    @cached_property
+    def _groups(self) -> dict[str, np.ndarray]:
+        """Which assets each has. There are none unless `instruments` names some."""
+        rules, symbols = self.market.rules, self.market.panel.symbols
+        if rules.instruments is None:
+            return {}
+        stated = read_instruments(rules, symbols)["group"].to_numpy(str)
+        if not any(stated):
+            return {}
+        stated = np.where(stated == "", "no group", stated)
+        return {group: stated == group for group in np.unique(stated).tolist()}
 
     @cached_property
     def _time_format(self) -> str:

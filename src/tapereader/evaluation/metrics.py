@@ -40,12 +40,38 @@ def measure(account: Account, market: Market, benchmark: Account) -> dict[str, f
         "alpha": (_mean(excess) - beta * _mean(passive)) * per_year,
         "beta": beta,
     }
+    if market.rules.sizes_positions:
+        figures["net_exposure"] = _mean(account.weights[1:].sum(axis=1))
+    paid = {"costs_paid": account.costs.sum()}
+    if market.tape.borrow is not None:
+        paid["holding_costs_paid"] = holding_costs(account, market)
     return {
         "final_wealth": money(growth),
         **{name: rounded(value) for name, value in figures.items()},
-        "costs_paid": money(account.costs.sum()),
+        **{name: money(amount) for name, amount in paid.items()},
         "lapsed_orders": int(account.lapsed.sum()),
     }
+
+
+def share_limited(share: float, market: Market) -> dict[str, float]:
+    """The figure for how often the limits changed an order, in a market that has any."""
+    return {"limited": rounded(share)} if market.rules.sizes_positions else {}
+
+
+def holding_costs(account: Account, market: Market) -> float:
+    """Fees for holding and borrowing, in units of the starting wealth.
+
+    The ledger took them out of the positions that each close shows.
+    """
+    tape = market.tape.at(slice(market.test.start, -1))
+    values = np.minimum(account.wealth[1:, None], LARGEST_WEALTH) * account.weights[1:]
+    factors = np.where(values < 0, tape.borrow, 1.0 if tape.holding is None else tape.holding)
+    return float((values / factors - values).sum())
+
+
+def cost_range(market: Market) -> tuple[float, float]:
+    """The lowest and the highest of the assets' costs of a trade."""
+    return float(np.min(market.tape.cost)), float(np.max(market.tape.cost))
 
 
 def cash_growth(market: Market) -> np.ndarray:

@@ -11,7 +11,7 @@ from tapereader.storage import write_text
 FILE = "results.json"
 
 Outcome = Literal["beats", "no_evidence", "loses"]
-Disguise = Literal["cash", "buy_and_hold", "equal_weights", "fixed_weights"]
+Disguise = Literal["cash", "buy_and_hold", "equal_weights", "benchmark", "fixed_weights"]
 Numbers = Annotated[
     np.ndarray,
     PlainValidator(lambda values: np.nan_to_num(np.asarray(values, float))),
@@ -59,6 +59,13 @@ class Spread(Record):
         return float(np.median(self.values))
 
 
+class Exposure(Record):
+    """Means over the test, as shares of wealth."""
+
+    gross: float
+    net: float
+
+
 class Performance(Record):
     """Of any strategy. Curves have a value for each of `Trading.times`."""
 
@@ -75,6 +82,8 @@ class Performance(Record):
     holdings: Numbers
     """The weights held at the last close, before that decision."""
     hindsight: bool = False
+    groups: dict[str, Exposure] = {}
+    """By the `group` of `instruments`, if there are any."""
 
 
 class Trades(Record):
@@ -95,6 +104,12 @@ class Holdings(Record):
     times: list[str]
     assets: dict[str, Numbers]
     others: Numbers | None
+    """The other assets' long positions."""
+    other_shorts: Numbers | None = None
+    groups: dict[str, Numbers] = {}
+    """Longs less shorts, for the groups held most and then the rest together."""
+    gross: Numbers | None = None
+    net: Numbers | None = None
 
 
 class Training(Record):
@@ -109,7 +124,7 @@ class Judged(Record):
     settings: dict[str, Any]
     traded: Performance
     verdict: Comparison
-    """Against the passive benchmark."""
+    """Against the benchmark."""
     against_classic: Comparison
     deflated_sharpe: float
     break_even_cost: float | None
@@ -154,6 +169,11 @@ class Trading(Record):
     closes: dict[str, Numbers]
     """At `times`, for each asset named in a `Trades`. Zero before it lists."""
     costs: Numbers
+    """Of a trade, in the stress test. Where assets' costs differ, multiples of each one's own."""
+    cost_range: Interval | None = None
+    """The lowest and highest cost of a trade, if `instruments` has a say in them."""
+    holding_costs: bool = False
+    """Whether `instruments` charges for holding any asset."""
     passive: str
     """The benchmark's name."""
     passive_weights: dict[str, float] = {}
@@ -164,6 +184,10 @@ class Trading(Record):
     baselines: dict[str, Performance]
     agents: dict[str, Agent | Judged]
     """The entries of `agents` in params.yaml, whether they learn or not."""
+
+    @property
+    def costs_differ(self) -> bool:
+        return self.cost_range is not None and self.cost_range.low < self.cost_range.high
 
     @property
     def learners(self) -> dict[str, Agent]:

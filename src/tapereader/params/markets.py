@@ -55,6 +55,11 @@ class Rules(Settings):
         return (self.limits or Limits()).bounds(self.shorts and assets == 1)
 
     @property
+    def sizes_positions(self) -> bool:
+        """Whether `limits` or a risk target stand between what a strategy wants and its orders."""
+        return self.limits is not None or self.target_volatility is not None
+
+    @property
     def side_files(self) -> list[Path]:
         """The user's files that these rules name."""
         return [Path(own) for own in (self.instruments, self.cash_rate) if isinstance(own, str)]

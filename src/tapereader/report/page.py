@@ -15,6 +15,7 @@ from tapereader.report.blocks import Section
 from tapereader.report.sections import (
     behaviour,
     learning,
+    mandate,
     performance,
     provenance,
     signals,
@@ -30,6 +31,9 @@ FOR_A_MARKET = (
     verdict.edge,
     verdict.trading_seeds,
     performance.metrics,
+    mandate.mandate,
+    mandate.exposure,
+    mandate.groups,
     behaviour.trades,
     behaviour.weights,
     performance.drawdowns,

@@ -1,18 +1,18 @@
 """Results as numbers and sentences for people."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tapereader.evaluation.results import Interval, Judged, Outcome, Trading
+from tapereader.report import terms
 from tapereader.report.blocks import Cell, Row, Table
 from tapereader.report.study import Scored, Study
+from tapereader.report.terms import listed
 
-BENCHMARKS = {"buy_and_hold": "buy-and-hold", "ucrp": "equal weights (ucrp)"}
-MAX_NAMED = 4
 DISGUISES = {
     "cash": "cash",
     "buy_and_hold": "buy-and-hold",
     "equal_weights": "equal weights",
+    "benchmark": "the benchmark",
     "fixed_weights": "one fixed position",
 }
 
@@ -33,6 +33,11 @@ def percent(share: float) -> str:
     return f"{share:z.1%}" if abs(share) < 10 else f"{share:,.0%}"
 
 
+def share(part: float) -> str:
+    """A part that is neither none nor all is not rounded to either."""
+    return percent(min(max(part, 0.001), 0.999) if 0 < part < 1 else part)
+
+
 def rate(cost: float) -> str:
     return f"{100 * cost:.3g}%"
 
@@ -43,11 +48,6 @@ def span(interval: Interval | None) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def verdict(outcome: Outcome, aside: str = "") -> Cell:
@@ -64,22 +64,16 @@ def standing_cell(agent: Judged) -> Cell:
 
 
 def named(market: Scored[Any], name: str, aside: str = "") -> Cell:
-    return Cell(name, aside, market.looks[name].colour)
+    return Cell(name, "" if aside == name else aside, market.looks[name].colour)
 
 
 def benchmark(scores: Trading) -> str:
-    return benchmark_of(scores.passive, scores.passive_weights)
+    return terms.benchmark(scores.passive, scores.passive_weights)
 
 
-def benchmark_of(name: str, weights: Mapping[str, float]) -> str:
-    """What to call the benchmark in a sentence."""
-    if not weights:
-        return BENCHMARKS.get(name, name)
-    if list(weights.values()) == [1]:
-        return next(iter(weights))
-    if len(weights) > MAX_NAMED:
-        return f"fixed weights in {len(weights)} assets"
-    return listed(f"{rate(weight)} {symbol}" for symbol, weight in weights.items())
+def rival(scores: Trading) -> str:
+    """The benchmark, by its name in the tables where that says what it is."""
+    return benchmark(scores) if scores.passive_weights else scores.passive
 
 
 def role(scores: Trading, name: str) -> str:
@@ -132,7 +126,7 @@ def study_answer(study: Study) -> list[str]:
             one = noun(*(market.scores for market in markets))
             some = "An agent" if one == "agent" else "A strategy"
             who = f"{some} beats" if won else f"No {one} is shown to beat"
-            passive = "passive " * all(market.scores.passive in BENCHMARKS for market in markets)
+            passive = "passive " * all(market.scores.passive in terms.PASSIVE for market in markets)
             sentences.append(f"{who} the {passive}benchmark on {where}.")
     return sentences or ["No agent traded in this study."]
 
@@ -157,16 +151,29 @@ def setting(market: Scored[Trading]) -> str:
         f"{'Simulated prices' if market.simulated else assets}. Tested on "
         f"{count(scores.bars, 'bar')} from {scores.times[0][:10]} to {scores.times[-1][:10]}"
         + (f" in {len(scores.fold_starts)} walk-forward folds" * (len(scores.fold_starts) > 1))
-        + f", paying {rate(market.settings.cost)} a trade."
+        + f", paying {terms.cost_of_a_trade(*cost_range(market))} a trade"
+        + ", plus market impact" * terms.has_impact(market.settings)
+        + "."
     )
+
+
+def cost_range(market: Scored[Trading]) -> tuple[float, float]:
+    stated = market.scores.cost_range
+    return (stated.low, stated.high) if stated else (market.settings.cost,) * 2
+
+
+def stressed_cost(scores: Trading, cost: float) -> str:
+    """One of `scores.costs`, or a cost between two of them."""
+    return f"{cost:.3g}\N{MULTIPLICATION SIGN}" if scores.costs_differ else rate(cost)
 
 
 def agent_answer(scores: Trading, name: str) -> str:
     """The verdict in one sentence."""
-    agent, rival = scores.agents[name], scores.passive
-    passive = benchmark(scores) if scores.passive_weights else rival
+    agent, passive = scores.agents[name], rival(scores)
     outcome, evidence = agent.verdict.outcome, agent.verdict.evidence
-    ours, theirs = (number(scores.strategies[one].metrics["sharpe"]) for one in (name, rival))
+    ours, theirs = (
+        number(scores.strategies[one].metrics["sharpe"]) for one in (name, scores.passive)
+    )
     ratios = f"Sharpe ratio after costs is {ours} against {theirs}"
     if not agent.traded.metrics["final_wealth"]:
         return f"{name} lost everything."
@@ -186,6 +193,8 @@ def agent_caveats(scores: Trading, agent: Judged) -> str:
         notes.append("Its weights were made elsewhere, so they were not checked for looking ahead.")
     if agent.disguise:
         notes.append(f"It is {really(agent)} in disguise.")
+    if limited := agent.traded.metrics.get("limited"):
+        notes.append(f"The limits changed {share(limited)} of its orders.")
     if agent.verdict.outcome == "beats" and agent.traded.metrics["sharpe"] < 0:
         notes.append("It still did worse than cash.")
     if scores.best_classic != scores.passive and agent.verdict.evidence:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike, fspath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from tapereader.agents.model import Model
 from tapereader.baselines import registry
 from tapereader.errors import TapereaderError, about
 from tapereader.features.look_ahead import call_honestly
+from tapereader.market.mandate import Orders
 from tapereader.market.market import Market
 from tapereader.market.tripwire import refuse_outside_knowledge
 from tapereader.params.base import StrategyParams
@@ -31,13 +33,18 @@ def warn(findings: Findings) -> None:
     sys.stderr.writelines(f"{finding}\n" for finding in findings.first_of_each_kind)
 
 
+def _placing(orders: Orders, settings: dict[str, Any], **traits: Any) -> Entrant:
+    return Entrant(orders.decisions, settings, limited=orders.share_limited, **traits)
+
+
 @dataclass(frozen=True)
 class Baseline:
     name: str
 
     def enter(self, market: Market) -> Entrant:
-        decisions = market.orders(registry.decide(self.name, market)).decisions
-        return Entrant(decisions, {"rule": self.name}, hindsight=registry.has_hindsight(self.name))
+        # Cash stays cash, whatever `net` says.
+        orders = market.orders(registry.decide(self.name, market), limited=self.name != "cash")
+        return _placing(orders, {"rule": self.name}, hindsight=registry.has_hindsight(self.name))
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,8 @@ class Rule:
     settings: RuleParams
 
     def enter(self, market: Market) -> Entrant:
-        return Entrant(line_up(self.orders(market), market), self.settings.model_dump(mode="json"))
+        orders = market.orders(line_up(self.orders(market), market))
+        return _placing(orders, self.settings.model_dump(mode="json"))
 
     def orders(self, market: Market) -> pd.DataFrame:
         panel, rule = market.panel, self.settings.rule
@@ -72,7 +80,7 @@ class Rule:
         with about(label(rule)):
             if orders.empty:
                 raise TapereaderError("it gives no weights: every row is NaN.")
-            return checked_weights(orders, panel.symbols)
+            return checked_weights(orders, panel.symbols, market.rules)
 
 
 @dataclass(frozen=True)
@@ -89,12 +97,14 @@ class Weights:
         if orders.empty:
             raise TapereaderError(f"no weights precede {moment(times[-1])}, the last bar.")
         name = fspath(self.source) if isinstance(self.source, str | PathLike) else "a data frame"
-        return Entrant(line_up(orders, market), {"weights": name}, unchecked=True)
+        return _placing(market.orders(line_up(orders, market)), {"weights": name}, unchecked=True)
 
     def orders(self, market: Market) -> pd.DataFrame:
         panel = market.panel
         dating = partial(on_clock_of, panel, self.spelling.timezone)
-        return read_weights(self.source, panel.symbols, self.spelling, self.on_findings, dating)
+        return read_weights(
+            self.source, panel.symbols, self.spelling, self.on_findings, dating, market.rules
+        )
 
 
 def strategy_of(

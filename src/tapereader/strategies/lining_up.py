@@ -7,6 +7,7 @@ import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
+from tapereader.params.markets import Rules
 from tapereader.prices.clock import seen_from
 from tapereader.prices.exchanges import zone_of
 from tapereader.prices.findings import moment
@@ -70,22 +71,37 @@ def refuse_strangers(orders: pd.DataFrame, panel: Panel) -> None:
 
 
 def line_up(orders: pd.DataFrame, market: Market, alone: bool = False) -> np.ndarray:
-    """A decision for each scored bar. Assets that `orders` does not name are not held.
+    """What `orders` want at each scored bar.
 
     With `alone`, the named assets are a market of their own, so that just one may be sold short.
     """
-    panel, times = market.panel, market.panel.instants[market.test.start :]
-    several = len(orders.columns if alone else panel.symbols) > 1
-    if (several or not market.rules.shorts) and (short := (orders < 0).any(axis=1)).any():
-        reason = "portfolios are long-only" if several else "shorts are turned off"
-        raise TapereaderError(f"A weight at {moment(short.idxmax())} is negative, but {reason}.")
-    named = orders.reindex(times).to_numpy(copy=True)
+    if not market.rules.sizes_positions:
+        _refuse_shorts(orders, market.rules, len(orders.columns if alone else market.panel.symbols))
+    times = market.panel.instants[market.test.start :]
+    wanted = on_all_assets(orders.reindex(times), market)
     # A late start opens with the latest order placed by then.
     if len(earlier := orders.loc[: times[0]].dropna(how="all")):
-        named[0] = earlier.iloc[-1]
-    decisions = np.repeat(0 * named[:, :1], len(panel.symbols), axis=1)
-    decisions[:, pd.Index(panel.symbols).get_indexer(orders.columns)] = named
-    return decisions
+        wanted[0] = on_all_assets(earlier[-1:], market)
+    return wanted
+
+
+def on_all_assets(orders: pd.DataFrame, market: Market) -> np.ndarray:
+    """Assets that `orders` does not name are not held."""
+    symbols, named = pd.Index(market.panel.symbols), orders.to_numpy()
+    weights = np.repeat(0 * np.abs(named[:, :1]), len(symbols), axis=1)
+    weights[:, symbols.get_indexer(orders.columns)] = named
+    return weights
+
+
+def _refuse_shorts(orders: pd.DataFrame, rules: Rules, assets: int) -> None:
+    if rules.bounds(assets).lowest < 0 or not (short := (orders < 0).any(axis=1)).any():
+        return
+    reason = "portfolios are long-only" if assets > 1 else "shorts are turned off"
+    remedy = " To allow shorts, give `limits` a `min_weight` below 0." * (assets > 1)
+    raise TapereaderError(
+        f"The weight of {orders[short].iloc[0].idxmin()} at {moment(short.idxmax())} is negative, "
+        f"but {reason}.{remedy}"
+    )
 
 
 def _session_dates(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:

@@ -15,6 +15,7 @@ import pyarrow as pa
 from pyarrow.csv import WriteOptions, write_csv
 
 from tapereader.errors import TapereaderError, about, suggest
+from tapereader.params.markets import Rules
 from tapereader.params.sources import Spelling
 from tapereader.prices.columns import field_of
 from tapereader.prices.dates import in_coarsest_unit
@@ -28,11 +29,13 @@ from tapereader.storage import replacing
 DECIMALS = 12
 """Enough to rebuild wealth to the cent over a million bars."""
 ROUNDING = 0.005
-"""How far over 1 a row may sum and still be taken as rounded, not as leverage."""
+"""Weights that pass a limit by less than this share of it were rounded."""
 _PLAIN_HEADINGS = ("weight", "weights", "position", "target", "signal")
 _TOTALS = ("total", "sum")
 _TIME_FIELDS = ("timestamp", "time")
 _UNNAMED = re.compile(r"|index|Unnamed: \d+")
+_EXPOSURE = re.compile(r"(net|gross)([ _]exposure)?|leverage", re.IGNORECASE)
+_SHARES = "Weights are shares of wealth: write a quarter as 0.25 or 25%."
 _LAYOUT = "Give a column of timestamps, then a column for each symbol."
 
 type WeightsSource = str | PathLike[str] | pd.DataFrame | pd.Series
@@ -65,6 +68,7 @@ def read_weights(
     spelling: Spelling | None = None,
     on_findings: Callable[[Findings], None] = lambda findings: None,
     dating: Callable[[Times], np.ndarray] = lambda times: times.wall,
+    rules: Rules | None = None,
 ) -> pd.DataFrame:
     """Checked weights, oldest first, for those of `symbols` that `source` names.
 
@@ -79,12 +83,16 @@ def read_weights(
         when = moment(partial.idxmax())
         on_findings(Findings([Finding("warning", "empty", table.name, None, None, when, message)]))
     with about(table.name):
-        return checked_weights(numbers, symbols)
+        weights = checked_weights(numbers, symbols, rules or Rules())
+        _refuse_percentages(weights, rules or Rules())
+    return weights
 
 
-def checked_weights(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
+def checked_weights(table: pd.DataFrame, symbols: Sequence[str], rules: Rules) -> pd.DataFrame:
     """Dated numbers as target weights, under the prices' own symbols."""
-    return _checked(_by_symbol(table, symbols))
+    weights = _one_row_a_date(_by_symbol(table, symbols, rules.futures))
+    weights = weights.mask(weights.abs() < 1e-9, 0.0)  # An optimiser's -1e-10 is no short.
+    return weights if rules.sizes_positions else _unlevered(weights)
 
 
 def _table_of(source: WeightsSource, symbols: Sequence[str], spelling: Spelling) -> Table:
@@ -153,18 +161,20 @@ def _is_no_weight(heading: str, column: pd.Series) -> bool:
     return not matches(as_text(column), r"^\PL*\d(\PL*|[\d.]*[eE][-+]?\d+\s*)$").any()
 
 
-def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
-    """Columns under the prices' own symbols and in their order, less any column of cash."""
+def _by_symbol(table: pd.DataFrame, symbols: Sequence[str], futures: bool) -> pd.DataFrame:
+    """Columns under the prices' own symbols and in their order, less cash and exposures."""
     known = {symbol.casefold(): symbol for symbol in symbols} | {s: s for s in symbols}
     if len(symbols) == 1:
         known = dict.fromkeys(_PLAIN_HEADINGS, symbols[0]) | known
     columns: dict[str | None, pd.Series] = {}
+    exposures = {}
     for heading, values in table.items():
         symbol = known.get(heading) or known.get(heading.casefold())
+        if symbol is None and _EXPOSURE.fullmatch(heading):
+            exposures[heading] = values.to_numpy()
+            continue
         if symbol is None and heading.casefold() != "cash":
-            raise TapereaderError(
-                f"the prices have no symbol '{heading}'. {suggest(heading, symbols)}"
-            )
+            raise _unknown(heading, symbols)
         if columns.setdefault(symbol, values) is not values:
             raise TapereaderError(f"{symbol or heading} is named twice.")
     cash = columns.pop(None, None)
@@ -173,24 +183,49 @@ def _by_symbol(table: pd.DataFrame, symbols: Sequence[str]) -> pd.DataFrame:
     weights = pd.DataFrame({s: columns[s].to_numpy() for s in symbols if s in columns}, table.index)
     is_order = table.notna().any(axis=1).to_numpy()
     weights.loc[is_order] = weights.loc[is_order].fillna(0)
+    net, gross = weights.sum(axis=1), weights.abs().sum(axis=1)
+    for heading, stated in exposures.items():
+        # NET is a ticker too, so the column must be the total that it is named for.
+        total = net if heading.casefold().startswith("net") else gross
+        if (abs(total - stated) > 10 * ROUNDING * gross.clip(lower=1)).any():
+            raise _unknown(heading, symbols)
     if cash is not None:
-        total = weights.sum(axis=1) + cash.to_numpy()
-        _refuse(total[abs(total - 1) > ROUNDING], "with cash, the weights sum to {:g} and not 1.")
+        total, all_cash = net + cash.to_numpy(), abs(cash.to_numpy() - 1) <= ROUNDING
+        faulty = (abs(total - 1) > ROUNDING) & ~(futures & all_cash)  # Futures use no cash.
+        _refuse(total[faulty], f"with cash, the weights sum to {{:g}} and not 1. {_SHARES}")
     return weights
 
 
-def _checked(weights: pd.DataFrame) -> pd.DataFrame:
+def _unknown(heading: str, symbols: Sequence[str]) -> TapereaderError:
+    return TapereaderError(f"the prices have no symbol '{heading}'. {suggest(heading, symbols)}")
+
+
+def _one_row_a_date(weights: pd.DataFrame) -> pd.DataFrame:
     rows = pd.DataFrame(weights.to_numpy()).assign(timestamp=weights.index)
     weights = weights[~rows.duplicated().to_numpy()].sort_index()
     _refuse(weights.iloc[:, 0][weights.index.duplicated()], "there are two rows, and they differ.")
-    weights = weights.mask(weights.abs() < 1e-9, 0.0)  # An optimiser's -1e-10 is no short.
+    return weights
+
+
+def _unlevered(weights: pd.DataFrame) -> pd.DataFrame:
     total = weights.abs().sum(axis=1)
     _refuse(
         total[total > 1 + ROUNDING],
-        "the positions come to {:g} times wealth. Weights are shares of it, such as 0.25 for a "
-        "quarter, and there is no leverage.",
+        f"the positions come to {{:g}} times wealth. {_SHARES} To borrow, give `limits` a `gross` "
+        "above 1.",
     )
     return weights.div(total.clip(lower=1).to_numpy(), axis=0)
+
+
+def _refuse_percentages(weights: pd.DataFrame, rules: Rules) -> None:
+    """Limits would cut 60 and 40 down to the largest book that they allow, and not to 100%."""
+    held = weights[weights.any(axis=1)]
+    net, gross = held.sum(axis=1), held.abs().sum(axis=1)
+    is_whole = (abs(net / 100 - 1) <= ROUNDING) | (abs(gross / 100 - 1) <= ROUNDING)
+    # A view of 1 or -1 on each of a hundred assets comes to 100 as well.
+    if is_whole.all() and (held.abs() > 1).any(axis=None):
+        too_large = gross > rules.bounds(held.shape[1]).gross * (1 + ROUNDING)
+        _refuse(gross[too_large], f"the positions come to {{:g}} times wealth. {_SHARES}")
 
 
 def _refuse(faulty: pd.Series, message: str) -> None:

@@ -27,7 +27,7 @@ function draw(element, view) {
     value?.shared === undefined ? value : arrays[value.shared]);
   // Plotly would let the long labels of intraday times overlap.
   layout.xaxis.nticks &&= Math.max(2, Math.floor(element.clientWidth / 170));
-  const named = data.filter((trace) => trace.name);
+  const named = data.filter((trace) => trace.name && trace.showlegend !== false);
   element.nextElementSibling.replaceChildren(...named.map((trace) => legendEntry(element, trace)));
   return Plotly.newPlot(element, data, { ...layout, template }, config);
 }

@@ -10,6 +10,9 @@ from tapereader.report.blocks import Figure, Section
 from tapereader.report.palette import BLUE, COLOURS, GREY, PALE, VERMILION, Look
 from tapereader.report.study import Scored
 
+Layer = tuple[str, np.ndarray, str]
+"""A name, its share of wealth over time, and its colour."""
+
 
 def trades(market: Scored[Trading]) -> Section | None:
     scores = market.scores
@@ -22,8 +25,17 @@ def trades(market: Scored[Trading]) -> Section | None:
 def weights(market: Scored[Trading]) -> Section | None:
     scores = market.scores
     views = {name: _weights(market, name) for name in scores.agents}
-    rest = "Below zero is short." if len(scores.symbols) == 1 else "The rest is cash."
-    lead = f"The share of wealth held. {rest}"
+    for name, agent in scores.agents.items():
+        if agent.weights.groups:
+            views[f"{name}, by group"] = _stacked(
+                _coloured(agent.weights.groups), agent.weights.times
+            )
+    bounds = market.settings.bounds(len(scores.symbols))
+    lead = "The share of wealth held."
+    if bounds.lowest < 0 or len(scores.symbols) == 1:
+        lead += " Below zero is short."
+    elif bounds.gross <= 1:
+        lead += " The rest is cash."
     return Section("Weights over time", lead, views=views, half=True) if views else None
 
 
@@ -70,13 +82,32 @@ def _weights(market: Scored[Trading], name: str) -> Figure:
         )
         trace["line"] |= {"width": 1, "shape": "vh"}
         return charts.figure([trace], x, charts.share_axis("Position", rangemode="tozero"))
-    layers = [(*pair, colour) for pair, colour in zip(held.assets.items(), COLOURS, strict=False)]
+    layers = _coloured(held.assets)
     if held.others is not None:
         layers.append(("all others", held.others, PALE))
-    traces = []
-    for symbol, share, colour in layers:
-        look = Look(colour)
-        trace = charts.line(symbol, times, share, look, stackgroup="all", fillcolor=look.faded(0.8))
-        trace["line"]["width"] = 0
-        traces.append(trace)
-    return charts.figure(traces, x, charts.share_axis("Share of wealth", range=[0, 1]))
+    if held.other_shorts is not None:
+        layers.append(("all others", held.other_shorts, PALE))
+    return _stacked(layers, held.times)
+
+
+def _coloured(shares: dict[str, np.ndarray]) -> list[Layer]:
+    return [(*pair, colour) for pair, colour in zip(shares.items(), COLOURS, strict=False)]
+
+
+def _stacked(layers: list[Layer], times: list[str]) -> Figure:
+    """Longs are stacked up from zero, and shorts down from it."""
+    traces, at, named = [], np.array(times), set()
+    for name, share, colour in layers:
+        sides = {"long": share.clip(min=0), "short": share.clip(max=0)}
+        for side in [side for side, part in sides.items() if part.any()] or ["long"]:
+            look = Look(colour)
+            trace = charts.line(
+                name, at, sides[side], look, stackgroup=side, fillcolor=look.faded(0.8)
+            )
+            trace["line"]["width"] = 0
+            traces.append(trace | ({"showlegend": False} if name in named else {}))
+            named.add(name)
+    shares = np.array([share for _, share, _ in layers])
+    is_plain = shares.min() >= 0 and shares.sum(axis=0).max() <= 1.01
+    y = charts.share_axis("Share of wealth", **({"range": [0, 1]} if is_plain else {}))
+    return charts.figure(traces, charts.time_axis(times), y)

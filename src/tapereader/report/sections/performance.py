@@ -21,6 +21,7 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "turnover": ("Turnover a year", lambda times: f"{times:,.1f}"),
     "exposure": ("Exposure", percent),
     "costs_paid": ("Costs paid", money),
+    "holding_costs_paid": ("Holding costs", money),
     "alpha": ("Alpha", percent),
     "beta": ("Beta", number),
     "lapsed_orders": ("Lapsed orders", lambda count: f"{count:,.0f}"),
@@ -62,16 +63,18 @@ def drawdowns(market: Scored[Trading]) -> Section:
 def metrics(market: Scored[Trading]) -> Section:
     scores = market.scores
     ranked = sorted(scores.strategies.items(), key=lambda pair: -pair[1].metrics["sharpe"])
+    columns = {key: own for key, own in COLUMNS.items() if key in ranked[0][1].metrics}
     rows = []
     for name, strategy in ranked:
-        cells = {key: Cell(style(strategy.metrics[key])) for key, (_, style) in COLUMNS.items()}
+        cells = {key: Cell(style(strategy.metrics[key])) for key, (_, style) in columns.items()}
         cells["sharpe"] = cells["sharpe"]._replace(aside=wording.span(strategy.sharpe_interval))
         rows.append((wording.named(market, name, wording.role(scores, name)), *cells.values()))
     return Section(
         "Every strategy",
         f"In order of Sharpe ratio, shown with its 95% interval. Annual figures use "
-        f"{scores.bars_per_year:,.0f} bars a year; alpha and beta are against {scores.passive}.",
-        table=Table(["Strategy", *(title for title, _ in COLUMNS.values())], rows),
+        f"{scores.bars_per_year:,.0f} bars a year; alpha and beta are against "
+        f"{wording.rival(scores)}.",
+        table=Table(["Strategy", *(title for title, _ in columns.values())], rows),
     )
 
 

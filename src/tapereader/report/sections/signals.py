@@ -31,7 +31,7 @@ def forward_record(market: Scored[Trading]) -> Section | None:
     lead = (
         "Signals that were published before the prices that they are scored on existed, so this "
         "record cannot have been overfitted. Each trades, with costs, at the first bar that began "
-        f"after it was published. Small print is {market.scores.passive} over the same bars."
+        f"after it was published. Small print is {wording.rival(market.scores)} over the same bars."
     )
     if not forward.scores:
         lead = (
