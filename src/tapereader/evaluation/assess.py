@@ -169,6 +169,7 @@ class _Scores:
             last_decision=None if np.isnan(decisions[-1]).all() else decisions[-1],
             holdings=significant(self.last_holdings(name), 9),
             hindsight=entrant.hindsight,
+            largest_weight=rounded(np.abs(account.weights).max()),
             groups=self.curves.exposures(account),
         )
 

@@ -82,6 +82,8 @@ class Performance(Record):
     holdings: Numbers
     """The weights held at the last close, before that decision."""
     hindsight: bool = False
+    largest_weight: float | None = None
+    """Long or short, at any close. Weights drift between orders, so it can pass a limit."""
     groups: dict[str, Exposure] = {}
     """By the `group` of `instruments`, if there are any."""
 

@@ -59,7 +59,7 @@ def _wealth(markets: list[Scored[Trading]]) -> Figure | None:
     columns = 2 if len(markets) == 4 else min(len(markets), 3)
     rows = -(-len(markets) // columns)
     names = dict.fromkeys(name for market in markets for name in market.scores.agents)
-    names |= dict.fromkeys(market.scores.passive for market in markets)
+    names |= dict.fromkeys(_label(market.scores, market.scores.passive) for market in markets)
     legend_columns = max(1, min(6, 135 // (max(map(len, names)) + 8)))
     legend_height = 0.2 * -(-len(names) // legend_columns)
     height = (2.3 if columns == 3 else 3.2) * rows + 0.7 + legend_height
@@ -88,7 +88,8 @@ def _wealth_panel(axes: Axes, market: Scored[Trading]) -> None:
     for name in [*scores.agents, scores.passive]:
         colour, dash = market.looks[name]
         wealth = scores.strategies[name].wealth
-        axes.plot(bars, wealth, LINE_STYLES[dash], color=colour, linewidth=1.1, label=name)
+        label = _label(scores, name)
+        axes.plot(bars, wealth, LINE_STYLES[dash], color=colour, linewidth=1.1, label=label)
     for name, agent in scores.learners.items():
         shade = 0.2 / len(scores.agents) ** 0.6
         axes.fill_between(
@@ -104,6 +105,11 @@ def _wealth_panel(axes: Axes, market: Scored[Trading]) -> None:
     for tick, side in zip(ends, ("left", "right"), strict=True):
         tick.label1.set(horizontalalignment=side)
     axes.set(title=market.title, xlim=(0, bars[-1]))
+
+
+def _label(scores: Trading, name: str) -> str:
+    """The font lacks most other scripts."""
+    return label if (label := wording.label(scores, name)).isascii() else name
 
 
 def _short_money(amount: float) -> str:

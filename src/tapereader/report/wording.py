@@ -64,7 +64,9 @@ def standing_cell(agent: Judged) -> Cell:
 
 
 def named(market: Scored[Any], name: str, aside: str = "") -> Cell:
-    return Cell(name, "" if aside == name else aside, market.looks[name].colour)
+    if isinstance(scores := market.scores, Trading) and label(scores, name) != name:
+        aside = label(scores, name)
+    return Cell(name, aside, market.looks[name].colour)
 
 
 def benchmark(scores: Trading) -> str:
@@ -74,6 +76,10 @@ def benchmark(scores: Trading) -> str:
 def rival(scores: Trading) -> str:
     """The benchmark, by its name in the tables where that says what it is."""
     return benchmark(scores) if scores.passive_weights else scores.passive
+
+
+def label(scores: Trading, name: str) -> str:
+    return rival(scores) if name == scores.passive else name
 
 
 def role(scores: Trading, name: str) -> str:

@@ -15,13 +15,14 @@ def mandate(market: Scored[Trading]) -> Section | None:
     sentences = terms.mandate(rules, len(scores.symbols))
     if rules.sizes_positions:
         exempt = terms.waived(rules, scores.passive_weights)
-        sentences.append(f"Weights drift between orders. The benchmark is exempt from {exempt}.")
+        sentences.append(f"The benchmark is exempt from {exempt}.")
+        sentences.append("Limits bind orders, so a holding can drift past them until the next.")
     sentences += terms.other_costs(rules, scores.holding_costs)
     if not sentences:
         return None
     # Results that were stored before the market had limits lack these figures.
     table = _use(market) if "limited" in scores.baselines[scores.passive].metrics else None
-    return Section("Mandate", " ".join(sentences), table=table)
+    return Section("Mandate and costs", " ".join(sentences), table=table)
 
 
 def exposure(market: Scored[Trading]) -> Section | None:
@@ -65,6 +66,7 @@ def _use(market: Scored[Trading]) -> Table:
                 Cell(percent(figures["volatility"]), aside),
                 percent(figures["exposure"]),
                 percent(figures["net_exposure"]),
+                percent(strategy.largest_weight or 0),
                 "exempt" if is_exempt else wording.share(figures["limited"]),
             )
         )
@@ -73,6 +75,7 @@ def _use(market: Scored[Trading]) -> Table:
         "Realised volatility",
         "Mean gross",
         "Mean net",
+        "Largest weight",
         "Orders that limits changed",
     ]
     return Table(header, rows)

@@ -87,7 +87,7 @@ def _wealth(market: Scored[Trading], names: list[str]) -> Figure:
         traces += charts.band(name, times, low, high, market.looks[name], len(agents))
     for name in names:
         strategy, look = scores.strategies[name], market.looks[name]
-        label = f"{name} (hindsight)" if strategy.hindsight else name
+        label = f"{name} (hindsight)" if strategy.hindsight else wording.label(scores, name)
         traces.append(charts.line(label, times, strategy.wealth, look))
     y = charts.wealth_axis("Wealth", (trace["y"] for trace in traces))
     refits = charts.snapped(scores.fold_starts[1:], scores.times).tolist()

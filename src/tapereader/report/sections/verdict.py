@@ -24,7 +24,9 @@ def verdicts(market: Scored[Trading]) -> Section | None:
     ]
     best = scores.baselines[scores.best_classic].metrics["sharpe"]
     lead = f"The benchmark is {wording.benchmark(scores)}."
-    if len(scores.baselines) > 1:
+    if len(scores.baselines) > 1 and scores.best_classic == scores.passive:
+        lead += f" No classic baseline had a higher Sharpe ratio than its {number(best)}."
+    elif len(scores.baselines) > 1:
         lead += (
             f" The best classic baseline turned out to be {scores.best_classic}, with a Sharpe "
             f"ratio of {number(best)}."
