@@ -97,6 +97,22 @@ def test_a_short_too_dear_to_close_ends_at_zero(keep):
     assert -30 < ledger.log_growth(FLOATS, step.growth) < -20
 
 
+@pytest.mark.parametrize("bar", [FLAT, barred([0], [0])])
+@pytest.mark.parametrize(
+    ("held", "target", "keep", "left"),
+    [
+        (20, 10, False, 0),
+        (-6, -5, False, 0),
+        (6, 5, False, 0),
+        (10, 10.5, False, (1 + 10 / 4) / (1 + 10.5 / 4)),
+        (10, 0, True, 1),
+    ],
+)
+def test_a_levered_trade_that_cannot_be_paid_for_ruins(held, target, keep, left, bar):
+    done = ledger.trade(NUMPY, row(held), row(target), np.array([keep]), bar._replace(cost=0.2))
+    assert done.remainder == pytest.approx(left)
+
+
 def test_a_locked_asset_keeps_its_value_and_the_rest_share_what_is_left():
     done = ledger.trade(
         NUMPY, row(0.6, 0, 0), row(0, 0.75, 0.25), None, barred([0] * 3, [1, 0, 0])._replace(cost=0)

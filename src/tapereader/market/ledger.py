@@ -82,10 +82,10 @@ def trade(ops: Ops, held: Array, target: Array, keep: Array, bar: Tape) -> Trade
         return Trade(held, 1.0, 0.0)
     if bar.no_buy is not None:
         return _trade_under_bans(ops, held, target, keep, bar)
-    if keep is not None:  # With no ban no order waits, so all assets are kept or none.
-        target = ops.where(keep, held, target)
     cost = trade_cost(ops, held, target, bar)
     remainder = ops.maximum(remainder_factor(ops, held, target, 1.0, cost), 0.0)
+    if keep is not None:  # With no ban no order waits, so all assets are kept or none.
+        target, remainder = ops.where(keep, held, target), ops.where(keep, 1.0, remainder)
     return Trade(target, remainder, remainder * target - held)
 
 
@@ -109,12 +109,15 @@ def remainder_factor(ops: Ops, held: Array, target: Array, wealth: Array, cost: 
     """What costs leave of `wealth` after trading the values `held` to the shares `target` of it.
 
     It solves left = wealth - sum(rate * (left * target - held)). Once it is known which assets are
-    bought, that equation is linear; each pass corrects the guess.
+    bought, that equation is linear; each pass corrects the guess. If the trade cannot be paid for,
+    the result is zero or less.
     """
     left = wealth
     for _ in range(ops.cost_passes):
         rate = fee_rate(ops, left * target > held, cost)
-        left = (wealth + ops.total(rate * held)) / (1.0 + ops.total(rate * target))
+        slope = 1.0 + ops.total(rate * target)
+        # Where cost times leverage reaches one, selling to pay the fees only adds to them.
+        left = (wealth + ops.total(rate * held)) / ops.where(slope > 0.0, slope, inf)
     return left
 
 
@@ -181,8 +184,8 @@ def _trade_around(
     needed = ops.maximum(ops.maximum(gross_exposure(ops, wanted) / leverage, free), TINY)
     cost = trade_cost(ops, movable, ops.maximum(free, 0.0) * wanted / needed, bar)
     after_closing = free + ops.total(fee_rate(ops, movable < 0, cost) * movable)
-    shares = wanted / ops.where(after_closing > 0, needed, inf)
+    shares = wanted / needed
     left = remainder_factor(ops, movable, shares, free, cost)
-    remainder = ops.maximum(1 - (free - left), 0.0)
-    values = frozen + left * shares
+    remainder = ops.maximum(1 - (free - ops.where(left > 0, left, after_closing)), 0.0)
+    values = frozen + ops.maximum(left, 0.0) * shares
     return Trade(values / ops.maximum(remainder, TINY), remainder, values - held)
