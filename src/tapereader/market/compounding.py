@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tapereader.market.ops import Array
 from tapereader.market.tape import Tape
 
 
@@ -22,12 +23,12 @@ def since_fill(tape: Tape, trades: np.ndarray) -> Tape:
     prices = compound(tape.to_fill * tape.to_close) / tape.to_fill[trades][latest]
     cash, borrow, holding = map(compound, (tape.cash, tape.borrow, tape.holding))
 
-    def interest(fees: np.ndarray | None, own_fees: np.ndarray | None) -> np.ndarray | None:
+    def interest(rates: Array, fees: Array, own_fees: Array) -> np.ndarray | None:
         """Each bar pays interest on the position as it stood at that bar's fill."""
-        if tape.interest is None:
+        if rates is None:
             return None
         at_fill = prices / tape.to_close * (1 if fees is None else fees / own_fees)
-        return cash * running(at_fill * tape.interest / cash)
+        return cash * running(at_fill * rates / cash)
 
     return Tape(
         None,
@@ -35,8 +36,8 @@ def since_fill(tape: Tape, trades: np.ndarray) -> Tape:
         cash=cash,
         borrow=borrow,
         holding=holding,
-        interest=interest(holding, tape.holding),
-        short_interest=interest(borrow, tape.borrow),
+        interest=interest(tape.interest, holding, tape.holding),
+        short_interest=interest(tape.short_interest, borrow, tape.borrow),
     )
 
 
