@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given, settings
 
 from tapereader.market import ledger
+from tapereader.market.compounding import between
 from tapereader.market.ops import NUMPY
 from tapereader.market.simulate import simulate
 from tapereader.market.tape import make_tape
 from tapereader.params.markets import Rules
 from tapereader.prices.panel import Panel
-from tests.market.scenes import count_shares, rough_panel, scenes, varied_costs
+from tests.market.scenes import books, count_shares, rough_panel, scenes, varied_costs
 from tests.markets import panel_of
 
 NAN = np.nan
@@ -51,6 +52,26 @@ def test_costs_by_bar_and_asset_shorts_and_leverage_agree_with_counting_shares(s
         np.testing.assert_allclose(getattr(account, name), expected, 1e-8, 1e-10, err_msg=name)
 
 
+@settings(max_examples=100)
+@given(books())
+def test_side_files_impact_and_futures_agree_with_a_brokers_account(scene):
+    account = simulate(scene.decisions, make_tape(scene.panel, scene.rules))
+    for name, expected in count_shares(*scene)._asdict().items():
+        np.testing.assert_allclose(getattr(account, name), expected, 1e-8, 1e-10, err_msg=name)
+
+
+@settings(max_examples=60)
+@given(books())
+def test_a_tape_of_the_trading_days_alone_gives_the_same_wealth(scene):
+    """But for what it cannot see between them: a waiting order, a delisting, or ruin."""
+    tape = make_tape(scene.panel, scene.rules).as_known()._replace(closed=None)
+    days = np.union1d(np.flatnonzero(~np.isnan(scene.decisions[:, 0])), [len(scene.panel) - 1])
+    daily = simulate(scene.decisions, tape).wealth[days]
+    short_tape, orders = between(tape, days), scene.decisions[days]
+    for wealth in (simulate(orders, short_tape).wealth, np.array(step_by_step(orders, short_tape))):
+        np.testing.assert_allclose(wealth[daily > 0] * daily[0], daily[daily > 0], rtol=1e-8)
+
+
 def test_long_and_overlapping_halts_are_settled_in_order():
     rng = np.random.default_rng(0)
     panel = rough_panel(rng, 400, 4, gaps=0.1)
@@ -87,6 +108,47 @@ def test_cash_earns_and_shorts_pay_by_the_calendar():
     panel = panel_of([1, 1], freq="1461D")
     assert account_of(panel, [0, 0], cash_rate=0.1).wealth[-1] == pytest.approx(1.1**4)
     assert account_of(panel, [-1, -1], borrow_rate=0.1).wealth[-1] == pytest.approx(2 - 1.1**4)
+
+
+@pytest.mark.parametrize(
+    ("weight", "futures", "wealth"),
+    [
+        (3, False, 3 * 1.5 - 2 * 1.1**4),
+        (-1, False, 2 * 1.1**4 - 1.5),
+        (3, True, 1.1**4 + 3 * 0.5),
+        (-1, True, 1.1**4 - 0.5),
+    ],
+)
+def test_shares_borrow_or_raise_cash_and_futures_do_neither(weight, futures, wealth):
+    panel = panel_of([100, 150], freq="1461D")
+    account = account_of(panel, [weight, NAN], cash_rate=0.1, futures=futures)
+    assert account.wealth[-1] == pytest.approx(wealth)
+
+
+def test_variation_margin_earns_interest_from_the_day_that_it_is_paid():
+    panel = panel_of([100, 150, 120], freq="1461D")
+    account = account_of(panel, [2, NAN, NAN], cash_rate=0.1, futures=True)
+    assert account.wealth[-1] == pytest.approx((1.1**4 + 2 * 0.5) * 1.1**4 - 2 * 0.3)
+
+
+def test_each_asset_pays_its_own_costs_to_trade_and_to_hold(tmp_path):
+    (path := tmp_path / "own.csv").write_text("symbol,cost,holding_cost\nS01,0.02,0.03\nS00,,0.01")
+    rules = {"instruments": str(path), "cost": 0.01, "borrow_rate": 0.02}
+    account = account_of(panel_of(np.ones((2, 2)), "1461D"), [[2, -1], [NAN, NAN]], **rules)
+    after_trading = 1 / (1 + 2 * 0.01 / 0.99 + 0.02)
+    assert account.wealth[-1] == pytest.approx(after_trading * (2 * 0.99**4 - 1.05**4))
+
+
+def test_impact_is_the_square_root_law_at_the_stated_capital_whatever_wealth_is():
+    closes = np.exp(0.02 * np.arange(100))
+    orders = np.full(100, NAN)
+    orders[[70, 98]] = -0.25, 0
+    rules = {"capital": 4e6, "impact": 0.5}
+    account = account_of(panel_of(closes, volume=1e8 / closes), orders, **rules)
+    to_sell, to_buy = (0.5 * 0.02 * (4e6 * x / 1e8) ** 0.5 for x in (0.25, -account.weights[98, 0]))
+    assert account.costs[70] == pytest.approx(to_sell * -account.changes[70, 0])
+    bought = account.wealth[98] * account.changes[98, 0]
+    assert account.costs[98] == pytest.approx(bought * to_buy / (1 - to_buy))
 
 
 def test_nothing_is_held_before_it_lists():
