@@ -82,10 +82,53 @@ def test_agents_narrow_a_ready_made_study(tmp_path):
     assert list(params_for(tmp_path, agents=["ddpg"]).agents) == ["ddpg"]
 
 
+@pytest.fixture
+def futures(tmp_path, prices):
+    (tmp_path / "Instruments.csv").write_text("symbol,cost\nKO,0.0001\n")
+    (tmp_path / "carry.csv").write_text("date,KO\n2010-01-01,0.02\n")
+    return tmp_path
+
+
+def test_the_futures_study_takes_the_files_that_are_there(tmp_path, futures):
+    choices = {"study": "futures", "prices": futures, "seeds": 2, "agents": ["pg"]}
+    params = params_for(tmp_path, **choices, market={"test": "2016-01-01"})
+    (market,) = params.markets.values()
+    assert (market.test, market.symbols) == ("2016-01-01", ("000001", "KO", "ON"))
+    files = [*market.side_files, *market.features.side_files]
+    assert files == [futures / "Instruments.csv", futures / "carry.csv"]
+    assert list(params.agents) == ["tsmom", "carry", "blend", "pg"]
+
+    (futures / "carry.csv").unlink()
+    params = params_for(tmp_path, **choices)
+    market = params.markets["futures"]
+    assert "carry" not in {*params.agents, *market.baselines, *market.features.files}
+    assert market.test == "2015-01-01"
+
+    (futures / "Instruments.csv").unlink()
+    with pytest.raises(TapereaderError, match=r"has no instruments\.csv"):
+        params_for(tmp_path, **choices)
+
+
+def test_the_funds_are_yahoos_or_those_of_the_file(tmp_path, prices):
+    market = params_for(tmp_path, study="etfs", market={"test": "2020-01-01"}).markets["etfs"]
+    assert (market.source, market.test) == ("yahoo", "2020-01-01") and "SPY" in market.symbols
+    market = params_for(tmp_path, study="etfs", prices=prices).markets["etfs"]
+    assert (market.source, market.start, market.symbols) == ("file", None, ("000001", "KO", "ON"))
+    assert 3 * market.limits.max_weight >= market.limits.gross
+
+
+def test_a_test_date_goes_to_the_markets_that_have_it(tmp_path):
+    markets = params_for(tmp_path, market={"test": "2016-01-01"}).markets
+    assert (markets["amd"].test, markets["simulated_minute"].test) == ("2016-01-01", "10%")
+    with pytest.raises(TapereaderError, match="No market"):
+        params_for(tmp_path, market={"test": "2030-01-01"})
+
+
 @pytest.mark.parametrize(
     ("choices", "message"),
     [
         ({"study": "paper"}, "Did you mean 'papers'"),
+        ({"study": "futures"}, "is no folder"),
         ({"agents": ["dpg"]}, "no agent 'dpg'"),
         ({"study": "papers", "agents": ["a2c"]}, "no run of a2c"),
         ({"agents": ["dqn"]}, "dqn trades one asset"),

@@ -39,6 +39,7 @@ class Trees(NamedTuple):
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         from itertools import islice
+
         if self.fitted is None:
             return np.zeros(windows.shape[:2])
         inputs = windows.reshape(-1, windows.shape[-1])

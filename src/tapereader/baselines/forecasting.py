@@ -111,7 +111,11 @@ def _by_risk[S: Hashable](
 
     fits, forecasts = {}, {}
     for horizon in dict.fromkeys(min(max(own, period), longest) for own in SLOW_HORIZONS):
-        returns = np.expm1(_returns_ahead(market, past, horizon)) if SIMPLE else _returns_ahead(market, past, horizon)
+        returns = (
+            np.expm1(_returns_ahead(market, past, horizon))
+            if SIMPLE
+            else _returns_ahead(market, past, horizon)
+        )
         ratios = returns / horizon / trader.risk[past.start : past.stop]
         known = Examples(windows, ratios, horizon)
         splits = _purged_splits(known)
@@ -126,8 +130,10 @@ def _by_risk[S: Hashable](
         lambda bars: expected(model(market.windows(fold.scaler, bars)), bars, horizon), bars, style
     )
 
+
 SIMPLE = True
 LOG = []
+
 
 def _purged_splits(known: Examples) -> list[Split]:
     """No outcome that a model learns from shares a bar with one of its trial's."""

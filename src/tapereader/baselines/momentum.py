@@ -49,7 +49,9 @@ def _by_risk(market: Market) -> np.ndarray:
         now, risk = np.arange(bars.start, bars.stop), trader.risk[bars.start : bars.stop]
         returns = np.zeros(risk.shape)
         for lookback in lookbacks:
-            then = np.take_along_axis(log_closes, np.maximum(now[:, None] - lookback, first), axis=0)
+            then = np.take_along_axis(
+                log_closes, np.maximum(now[:, None] - lookback, first), axis=0
+            )
             limit = FULL_TREND * risk * np.sqrt(lookback)
             returns += (log_closes[now] - then).clip(-limit, limit) / lookback
         horizon = max(period, ceil(max(lookbacks) / 10))
@@ -60,7 +62,9 @@ def _by_risk(market: Market) -> np.ndarray:
         period = trader.period(past)
         forecasts = {own: forecast(own, period, past) for own in BLENDS}
         lookbacks, style = trader.choose(forecasts, past)
-        from tapereader.baselines.forecasting import LOG; LOG.append((lookbacks, tuple(style)))
+        from tapereader.baselines.forecasting import LOG
+
+        LOG.append((lookbacks, tuple(style)))
         return trader.follow(partial(forecast, lookbacks, period), bars, style)
 
     return trader.orders(market.test, walk_forward(market, plan))

@@ -92,7 +92,12 @@ class Trader:
             return wanted
         returns = forecast.returns
         if style.smoothing:
-            returns = pd.DataFrame(returns).ewm(halflife=style.smoothing * forecast.horizon).mean().to_numpy()
+            returns = (
+                pd.DataFrame(returns)
+                .ewm(halflife=style.smoothing * forecast.horizon)
+                .mean()
+                .to_numpy()
+            )
         known = ~np.isnan(self.risk[at] + returns[days])
         returns = np.where(known, self._after_holding(returns[days], at), np.nan)
         bands = style.band * self._costs(at) / forecast.horizon
@@ -179,7 +184,9 @@ class Trader:
     @cached_property
     def _correlations(self) -> list[tuple[slice, np.ndarray]]:
         market = self.market
-        return list(correlation_factors(market.channels[:, :, 0], market.panel.listed, self.per_year))
+        return list(
+            correlation_factors(market.channels[:, :, 0], market.panel.listed, self.per_year)
+        )
 
     @cached_property
     def _at_usual_risk(self) -> Market:

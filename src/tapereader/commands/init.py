@@ -13,9 +13,15 @@ from tapereader.commands.price_options import AcceptLeak, listed, reads_prices, 
 def init(
     source: dict[str, Any],
     folder: Annotated[Path, Argument(help="Where to make it.")],
-    study: Annotated[str, Option(help="A ready-made study: default or papers.")] = "default",
+    study: Annotated[
+        str, Option(help="A ready-made study: default, papers, futures or etfs.")
+    ] = "default",
     prices: Annotated[
-        Path | None, Option(help="A price file or folder. For papers, a local copy of its files.")
+        Path | None,
+        Option(
+            help="A price file or folder. For papers, a local copy of its files. For futures, a "
+            "folder with closes.csv, instruments.csv and perhaps carry.csv."
+        ),
     ] = None,
     agents: Annotated[str, Option(help="As dqn,pg. By default, all that suit the prices.")] = "",
     cost: Annotated[float | None, Option(help="Per purchase and sale. 0.00025 is 0.025%.")] = None,

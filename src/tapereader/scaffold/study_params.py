@@ -1,7 +1,7 @@
 """The params.yaml of a new study, from a ready-made one and the user's choices."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,15 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import ALGORITHMS, load_algorithm
-from tapereader.params.markets import MarketParams
+from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.sources import SourceParams
 from tapereader.params.study import load_document
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
 YEARS_FOR_A_TEST_YEAR = 4
 """With fewer years of prices than this, the test period is their last 10% and not a year."""
+WALKING_TEST = "50%"
+"""The test period of a study that walks forward through the user's own prices."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,14 @@ def study_params(choices: Choices, folder: Path) -> Any:
     if choices.study == "default" and (choices.prices or choices.symbols):
         _trade_own_market(document, choices, folder)
     else:
-        _adapt_markets(document, choices, folder)
+        adapt = {"futures": _adapt_futures, "etfs": _adapt_funds}.get(choices.study, _adapt_markets)
+        adapt(document, choices, folder)
+        _keep_chosen_agents(document, choices)
     used = {run["agent"] for run in document["runs"].values()}
     for name, agent in list(document["agents"].items()):
         if name not in used:
             del document["agents"][name]
-        elif choices.seeds is not None:
+        elif choices.seeds is not None and "algorithm" in agent:
             agent["seeds"] = choices.seeds
     return document
 
@@ -56,18 +60,110 @@ def study_params(choices: Choices, folder: Path) -> Any:
 def _adapt_markets(document: Any, choices: Choices, folder: Path) -> None:
     if choices.symbols:
         raise TapereaderError(f"The {choices.study} study has its own symbols. Drop --symbols.")
-    for market in document["markets"].values():
-        if market["source"] != "cartpole":
-            market.update(_quoted(choices.market))
+    markets = [own for own in document["markets"].values() if own["source"] != "cartpole"]
+    test = choices.market.get("test", "")
+    fitting = [_can_test_from({**market, **choices.market}, test) for market in markets]
+    if not any(fitting):
+        raise TapereaderError(f"No market of the {choices.study} study has prices around {test}.")
+    for market, fits in zip(markets, fitting, strict=True):
+        own = {} if fits else {"test": market["test"]}
+        market.update(_quoted(choices.market | own))
         if market["source"] == "url" and choices.prices:
             market.insert(1, "path", _quoted(_seen_from(folder, choices.prices)))
-    for name, run in list(document["runs"].items()):
-        if choices.agents and document["agents"][run["agent"]]["algorithm"] not in choices.agents:
-            del document["runs"][name]
-    if not document["runs"]:
+
+
+def _can_test_from(market: dict[str, Any], test: str) -> bool:
+    """A span suits any market, and a date only those whose own dates lie on both sides of it."""
+    if not re.match(r"\d{4}-", test):
+        return True
+    is_within = market.get("start", "") < test < market.get("end", "9999")
+    return is_within and market["source"] != "simulated"
+
+
+def _adapt_futures(document: Any, choices: Choices, folder: Path) -> None:
+    from tapereader.prices.instruments import read_instruments
+
+    closes, instruments, carry = _futures_files(choices.prices)
+    market = document["markets"]["futures"]
+    _take_prices(market, replace(choices, prices=closes), folder)
+    read_instruments(Rules.parse({"instruments": instruments}), tuple(market["symbols"]))
+    market["instruments"] = _quoted(_seen_from(folder, instruments))
+    if carry:
+        market["features"]["files"]["carry"] = _quoted(_seen_from(folder, carry))
+    else:
+        del market["features"]["files"], document["runs"]["futures-carry"]
+        market["baselines"].remove("carry")
+
+
+def _futures_files(folder: Path | None) -> tuple[Path, Path, Path | None]:
+    """Each may be in any format that is read, as closes.xlsx or carry.csv.gz is."""
+    from tapereader.prices.files import price_files
+
+    usage = (
+        "The futures study takes --prices FOLDER, with closes.csv, instruments.csv and perhaps "
+        "carry.csv in it. docs/futures.md says how to make them."
+    )
+    if folder is None or not folder.is_dir():
+        raise TapereaderError(f"{folder} is no folder. {usage}" if folder else usage)
+    found: dict[str, Path] = {}
+    for file in price_files(folder):
+        name = file.name.partition(".")[0].lower()
+        if name in ("closes", "instruments", "carry") and found.setdefault(name, file) != file:
+            raise TapereaderError(
+                f"{folder} has both {found[name].name} and {file.name}. Keep one."
+            )
+    if missing := [f"{name}.csv" for name in ("closes", "instruments") if name not in found]:
+        raise TapereaderError(f"{folder} has no {' or '.join(missing)}. {usage}")
+    return found["closes"], found["instruments"], found.get("carry")
+
+
+def _adapt_funds(document: Any, choices: Choices, folder: Path) -> None:
+    market = document["markets"]["etfs"]
+    if choices.prices:
+        del market["start"]
+        _take_prices(market, choices, folder)
+    else:
+        market.update(
+            _quoted(choices.market | {"symbols": choices.symbols or [*market["symbols"]]})
+        )
+    limits = market["limits"]  # A few funds must each be allowed more, to reach the risk target.
+    limits["max_weight"] = max(
+        limits["max_weight"], round(limits["gross"] / len(market["symbols"]), 2)
+    )
+
+
+def _take_prices(market: Any, choices: Choices, folder: Path) -> None:
+    """The user's prices in a ready-made market, with their symbols and first test date pinned."""
+    given = {"test": WALKING_TEST} | choices.market
+    found = _survey(replace(choices, market=given), folder)
+    for key, value in _quoted(given | found).items():
+        if key in market:
+            market[key] = value
+        else:
+            market.insert(list(market).index("source") + 1, key, value)
+
+
+def _keep_chosen_agents(document: Any, choices: Choices) -> None:
+    """Rules stay, since they are what an agent has to beat."""
+    runs, agents = document["runs"], document["agents"]
+    learners = {name: agents[run["agent"]].get("algorithm") for name, run in runs.items()}
+    for name, algorithm in learners.items():
+        if choices.agents and algorithm and algorithm not in choices.agents:
+            del runs[name]
+    market, *others = document["markets"]
+    for agent in () if others else choices.agents:
+        agents.setdefault(agent, _on_one_line(algorithm=agent))
+        runs.setdefault(f"{market}-{agent}", _on_one_line(market=market, agent=agent))
+    if not runs:
         raise TapereaderError(
             f"The {choices.study} study has no run of {' or '.join(choices.agents)}."
         )
+
+
+def _on_one_line(**entries: str) -> CommentedMap:
+    table = CommentedMap(entries)
+    table.fa.set_flow_style()
+    return table
 
 
 def _trade_own_market(document: Any, choices: Choices, folder: Path) -> None:
@@ -79,11 +175,10 @@ def _trade_own_market(document: Any, choices: Choices, folder: Path) -> None:
         name = re.sub(r"[^a-z0-9]+", "_", market["symbols"][0].lower()).strip("_")[:40] or "asset"
     suited = [one for one in ALGORITHMS if load_algorithm(one).Settings.single_asset == is_single]
     runs = {
-        f"{name}-{agent}": CommentedMap(market=name, agent=agent)
+        f"{name}-{agent}": _on_one_line(market=name, agent=agent)
         for agent in choices.agents or suited
     }
     for run in runs.values():
-        run.fa.set_flow_style()
         document["agents"].setdefault(run["agent"], {"algorithm": run["agent"]})
     for table, entries in {"markets": {name: _quoted(market)}, "runs": runs}.items():
         document[table] = CommentedMap(entries)
