@@ -15,7 +15,7 @@ from tapereader.tuning.search import Executor
 
 @contextmanager
 def executor_on_cluster(run: str, params: Params) -> Iterator[Executor]:
-    """Every trial has the plug-ins and side files as they are now, whatever is edited during the search."""
+    """Every trial has the plug-ins and side files as they are now, whatever is edited later."""
     shipment = pack(run, params)
     shipment.files.update(side_files(params.markets[params.runs[run].market]))
 
@@ -29,7 +29,7 @@ def executor_on_cluster(run: str, params: Params) -> Iterator[Executor]:
 
 
 def _for_worker(trial: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A search binds its market to the trial, and that market's rules name files on this machine."""
+    """A search binds its market to the trial, and its rules name files on this machine."""
     if not isinstance(trial, partial):
         return trial
     (market,) = trial.args

@@ -1,7 +1,7 @@
 """A market: its prices, the rules of trading them, what agents see, and where the test starts."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 

@@ -1,4 +1,4 @@
-"""`cash_rate` and `instruments`: a file's path, or from Python a table, kept as plain JSON values."""
+"""`cash_rate` and `instruments`: a file's path, or from Python a table, kept as JSON values."""
 
 import datetime as dt
 import math

@@ -105,7 +105,7 @@ def _weeks_opening(times: pd.DatetimeIndex, step: pd.Timedelta) -> pd.TimedeltaI
 
 
 def _session_dates(begins: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """The date of each session's middle. Tuesday to Saturday is a week seen from far to its east."""
+    """The date of each session's middle. Tuesday to Saturday is a week seen from the far east."""
     dates = (begins + DAY / 2).normalize()
     weekdays = dates[dates < dates[0] + FOUR_WEEKS].day_of_week
     is_late = SATURDAY in weekdays and MONDAY not in weekdays and weekdays.max() == SATURDAY

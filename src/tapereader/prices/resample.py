@@ -8,7 +8,7 @@ import pandas as pd
 
 from tapereader.params.sources import SourceParams
 from tapereader.prices.clock import seen_from
-from tapereader.prices.findings import Findings, PricesRefused, moment
+from tapereader.prices.findings import Findings, PricesRefused, Severity, moment
 from tapereader.prices.intervals import DAY, SAMPLE_BARS, bar_length, is_intraday, named
 from tapereader.prices.panel import Clock
 from tapereader.prices.periods import Periods, calendar_periods, intraday_periods
@@ -44,7 +44,7 @@ def resample(
     if not finished:
         kept = stamps < stamps.max()
         message = f"the bars from {moment(times[place[~kept].min()])} on were left out, since "
-        severity = "repaired" if kept.any() else "fatal"
+        severity: Severity = "repaired" if kept.any() else "fatal"
         findings.note(severity, "resample", f"{message}their {asked} bar is not finished.")
         findings.raise_if_fatal()
         bars, stamps = bars[kept], stamps[kept]

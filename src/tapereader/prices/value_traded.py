@@ -18,7 +18,7 @@ PRECISION = 1e-3
 
 
 def value_factors(written: pd.DataFrame, adjusted: pd.DataFrame) -> str:
-    """For each symbol that needs them, the times at which its factor changes, and its new values."""
+    """For each symbol, the times at which its factor changes, and its new values."""
     volume = (written["volume"] / adjusted["volume"]).to_numpy()
     factor = (written["close"] / adjusted["close"]).to_numpy() * volume
     known = (factor > 0) & (factor < np.inf)
