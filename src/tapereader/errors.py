@@ -10,7 +10,7 @@ ALIKE = 0.75
 """The share of their letters that two names must have in common, in order."""
 ALIKE_AFTER_A_SLIP = 0.6
 """The same for one wrong, missing or swapped letter, which is much of a short name."""
-FEW, TOO_MANY_TO_LIST = 15, 40
+FEW, TOO_MANY_TO_LIST = 15, 60
 
 
 class TapereaderError(ValueError):

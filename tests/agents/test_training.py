@@ -87,11 +87,11 @@ def test_acting_bar_by_bar_gives_the_test_periods_decisions(case):
     settings, rules = CASES[case]
     market = market_with(ohlc(assets_for(settings.algorithm), 1), **rules)
     model, decisions = train_and_decide(settings, market)
-    prices, actor = TrainingSet.of(market, BARS), Actor(model, market.rules)
+    prices, actor = TrainingSet.of(market, BARS), Actor(model)
     held = np.zeros((settings.seeds, len(model.symbols)))
     for fold, bars in enumerate(decision_bars(model.folds, BARS)):
         for t, windows in zip(bars, market.windows(model.folds[fold].scaler, bars), strict=True):
-            known = actor.known(prices.log_closes[: t + 1], prices.listed[: t + 1], fold)
+            known = actor.known(prices.cut_after(t), fold)
             targets, row = actor.act(windows, held, known.at(t), fold), t - market.test.start
             assert_allclose(targets, decisions.by_seed[:, row], atol=1e-9)
             assert_allclose(average(targets, held), decisions.averaged[row], atol=1e-9)
@@ -138,7 +138,7 @@ def test_the_kept_weights_are_those_of_the_best_iteration(basket, monkeypatch):
 
 def test_the_kept_checkpoint_scores_what_its_history_says(basket, trained):
     model, prices = trained[0], TrainingSet.of(basket)
-    task = Actor(model, basket.rules).algorithm.task(prices, prices.folds[0])
+    task = Actor(model).algorithm.task(prices, prices.folds[0])
     again = task.validate({name: values[0] for name, values in model.weights.items()})
     assert_allclose(again["validation"], model.history["validation"][0].max(axis=1), atol=1e-6)
 

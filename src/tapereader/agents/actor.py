@@ -11,15 +11,15 @@ from tapereader.agents.checks import check_plugins
 from tapereader.agents.model import Model
 from tapereader.agents.networks.base import Spaces
 from tapereader.agents.networks.parameters import for_symbols
-from tapereader.agents.policies.base import Known
+from tapereader.agents.policies.base import Known, allowed
+from tapereader.agents.training_set import TrainingSet
 from tapereader.errors import TapereaderError
-from tapereader.params.markets import Rules
 
 
 class Actor:
-    def __init__(self, model: Model, rules: Rules, symbols: tuple[str, ...] | None = None) -> None:
+    def __init__(self, model: Model, symbols: tuple[str, ...] | None = None) -> None:
         """`symbols` are the model's, in their order, and any that listed after its training."""
-        self.model, self.rules, self.symbols = model, rules, symbols or model.symbols
+        self.model, self.symbols = model, symbols or model.symbols
         self._last_used: dict[int, Parameters] = {}
         spaces = Spaces.of(model.features, model.folds[0].scaler)
         with running_plugins(model.settings):
@@ -48,11 +48,10 @@ class Actor:
             self._last_used = {fold: widened}
         return self._last_used[fold]
 
-    def known(self, log_closes: Array, listed: Array, fold: int = -1) -> Known:
-        """Of every bar of these (bars, assets) arrays. `.at(t)` is what `act` takes."""
-        volatility = self.model.volatility[fold]
+    def known(self, prices: TrainingSet, fold: int = -1) -> Known:
+        """Of every step. `.at(t)` is what `act` takes."""
         with running_plugins(self.model.settings):
-            return self.algorithm.policy.known(self.rules, volatility, log_closes, listed)
+            return self.algorithm.policy.known(prices, self.model.volatility[fold])
 
     def act(self, windows: Array, held: Array, known: Known, fold: int = -1) -> Array:
         """Each seed's target weights at one close. A row of NaN is no order.
@@ -68,15 +67,15 @@ class Actor:
         policy, parameters = self.algorithm.policy, self.parameters(fold)
         with running_plugins(self.model.settings):
             scores = policy.scores(parameters, windows[None])[..., 0]
-            return policy.choose(parameters, scores, held, known)
+            return allowed(policy.want(parameters, scores, held, known), known)
 
 
-def average(targets: Array, held: Array) -> Array:
+def average(targets: Array, held: Array, lowest: float = -1.0) -> Array:
     """What a user would trade: the mean over the seeds, which are on axis 0 of both arrays.
 
     A seed that places no order counts with what it holds. If none places one, there is no order.
     """
     holds = np.isnan(targets)
     mean = np.where(holds, held, targets).mean(axis=0)
-    # A short's weight can drift past -1, but an order may not ask for that.
-    return np.where(holds.all(axis=0), np.nan, np.maximum(mean, -1))
+    # A short's weight can drift past its limit, but an order may not ask for that.
+    return np.where(holds.all(axis=0), np.nan, np.maximum(mean, min(lowest, -1)))

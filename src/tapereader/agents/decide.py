@@ -24,23 +24,28 @@ class Decisions(NamedTuple):
     """(bars, assets): what a user would trade."""
     by_seed: np.ndarray
     """(seeds, bars, assets)."""
+    limited: float
+    """The share of the seeds' orders that the limits changed."""
 
 
 def decide(model: Model, market: Market) -> Decisions:
     refuse_mismatch(model, market)
     prices = TrainingSet.of(market, len(market.panel))
-    actor = Actor(model, market.rules, prices.symbols)
+    actor = Actor(model, prices.symbols)
     scores = _scores(actor, prices)
-    by_seed = _targets(actor, prices, scores)
+    wanted = _targets(actor, prices, scores)
     if _is_users(type(actor.algorithm.policy)) or _is_users(actor.algorithm.test_scores):
         with about(plugins_label(model.settings)):
-            refuse_unfit_targets(by_seed, market)
-            refuse_look_ahead(by_seed, market, partial(_targets_until, actor, prices, scores))
-    if not np.isnan(by_seed).any():
-        return Decisions(average(by_seed, by_seed), by_seed)
-    tape = prices.tape.at(slice(market.test.start, None))
-    held = np.array([simulate(orders, tape).weights for orders in by_seed])
-    return Decisions(average(by_seed, held), by_seed)
+            refuse_unfit_targets(wanted, market)
+            refuse_look_ahead(wanted, market, partial(_targets_until, actor, prices, scores))
+    orders = [market.orders(own) for own in wanted]
+    held = by_seed = np.array([own.decisions for own in orders])
+    if (np.isnan(by_seed).any(axis=0) != np.isnan(by_seed).all(axis=0)).any():
+        tape = prices.tape.at(slice(market.test.start, None))
+        held = np.array([simulate(own, tape).weights for own in by_seed])
+    # Seeds that disagree have less risk together than each has alone.
+    averaged = market.orders(average(by_seed, held, market.bounds.lowest)).decisions
+    return Decisions(averaged, by_seed, float(np.mean([own.share_limited for own in orders])))
 
 
 def _scores(actor: Actor, prices: TrainingSet) -> list[np.ndarray]:
@@ -56,16 +61,17 @@ def _scores(actor: Actor, prices: TrainingSet) -> list[np.ndarray]:
 def _targets(actor: Actor, prices: TrainingSet, scores: list[np.ndarray]) -> np.ndarray:
     """Each seed trades an account of its own, which passes from one fold's model to the next."""
     model, policy = actor.model, actor.algorithm.policy
-    held, by_fold = np.zeros((model.settings.seeds, len(prices.symbols))), []
-    known = actor.known(prices.log_closes, prices.listed)
+    held, known = np.zeros((model.settings.seeds, len(prices.symbols))), actor.known(prices)
+    first, due = model.folds[0].test_start, np.arange(len(prices.listed))[prices.due]
+    wanted = np.full((len(held), *prices.listed[first:].shape), np.nan)
     with running_plugins(model.settings):
         for fold, bars in enumerate(_test_bars(actor, prices)):
-            rows, own = slice(bars.start, bars.stop), scores[fold][..., : len(bars)]
-            in_fold = known.at(rows)._replace(volatility=model.volatility[fold])
-            tape = prices.tape.at(rows)
-            targets, held = policy.rollout(actor.parameters(fold), own, held, in_fold, tape)
-            by_fold.append(targets)
-    return np.concatenate(by_fold, axis=1)
+            steps = slice(prices.steps(bars).start, prices.steps(bars).stop)
+            own = scores[fold][..., due[steps] - bars.start]
+            in_fold = known.at(steps)._replace(volatility=model.volatility[fold])
+            tape, rows = prices.step_tape.at(steps), due[steps] - first
+            wanted[:, rows], held = policy.rollout(actor.parameters(fold), own, held, in_fold, tape)
+    return wanted
 
 
 def _targets_until(

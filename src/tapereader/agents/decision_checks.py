@@ -19,10 +19,12 @@ def refuse_unfit_targets(by_seed: np.ndarray, market: Market) -> None:
     missing, weights = np.isnan(by_seed), np.nan_to_num(by_seed, posinf=np.inf, neginf=-np.inf)
     faults = {
         "are NaN for only some assets": missing.any(axis=2) & ~missing.all(axis=2),
-        "add up to more than 1": np.abs(weights).sum(axis=2) > 1 + ROUNDING,
-        "are negative in a long-only market": (weights < 0).any(axis=2)
-        & (not market.allows_shorts),
     }
+    if market.mandate.bounds is None:  # Otherwise the mandate brings them within its limits.
+        faults["add up to more than 1"] = np.abs(weights).sum(axis=2) > 1 + ROUNDING
+        if not market.allows_shorts:
+            faults["are negative in a long-only market"] = (weights < 0).any(axis=2)
+    faults["are infinite"] = np.isinf(weights).any(axis=2)
     for fault, found in faults.items():
         if found.any():
             raise TapereaderError(f"its weights for {_first(found, market)} {fault}.")

@@ -11,6 +11,7 @@ import numpy as np
 
 from tapereader.agents.actor import Actor, average
 from tapereader.agents.backend import Array
+from tapereader.agents.building import running_plugins
 from tapereader.agents.model import Model
 from tapereader.agents.policies.base import Known, place_orders
 from tapereader.agents.training_set import TrainingSet
@@ -20,6 +21,7 @@ from tapereader.params.markets import Rules
 
 NEGLIGIBLE = 1e-9
 PROBE_BARS = 300
+DATED_RULES = ("limits", "target_volatility", "rebalance", "instruments", "capital")
 
 
 class Situation(NamedTuple):
@@ -40,14 +42,18 @@ class Player:
         """Target weights, or NaN for no order."""
         self.held = situation.held
         self.targets = self.actor.act(windows, *situation)
-        return average(self.targets, self.held)
+        bounds = situation.known.mandate.bounds
+        return average(self.targets, self.held, bounds.lowest if bounds else -1.0)
 
 
 class ObservingPlayer(Player):
     """Sees only observations. It takes every asset to be listed, and every order to be filled."""
 
     def __init__(self, model: Model, rules: Rules) -> None:
-        super().__init__(Actor(model, rules))
+        super().__init__(Actor(model))
+        for key in DATED_RULES:
+            if getattr(rules, key) != Rules.model_fields[key].default:
+                raise _needs_environment(f"`{key}` depends on the date and on the market's past")
         if len(model.folds) > 1:
             raise _needs_environment("it is retrained during its test, so it needs the date")
         if model.settings.single_asset and rules.shorts and model.settings.seeds > 1:
@@ -55,10 +61,11 @@ class ObservingPlayer(Player):
         self.account = self.held[0]
         """What the whole account held once the last order was filled."""
         closes = np.random.default_rng(0).normal(0, 0.01, (PROBE_BARS, len(self.account)))
-        known = self.actor.known(closes, np.ones_like(closes, bool))
-        if known.anchor is not None and np.ptp(known.anchor, axis=0).any():
+        with running_plugins(model.settings):
+            anchor = self.actor.algorithm.policy.anchor(closes, np.ones_like(closes, bool))
+        if anchor is not None and np.ptp(anchor, axis=0).any():
             raise _needs_environment("its anchor needs more bars than an observation has")
-        self.known = known.at(0)
+        self.known = Known(rules.cost, model.volatility[0], rules.shorts, None, anchor).at(0)
 
     def play(self, observation: Array) -> Array:
         """Each row of `observation` is an asset's window, then the weight held in it."""
@@ -84,10 +91,9 @@ class InformedPlayer(Player):
     """Also knows the market's past: which assets are listed, and which orders were turned away."""
 
     def __init__(self, model: Model, market: Market) -> None:
-        super().__init__(Actor(model, market.rules, market.panel.symbols))
+        super().__init__(Actor(model, market.panel.symbols))
         prices = TrainingSet.of(market, len(market.panel))
-        self.market, self.tape = market, prices.tape
-        self.known = self.actor.known(prices.log_closes, prices.listed)
+        self.market, self.prices, self.known = market, prices, self.actor.known(prices)
         self.fold_starts = [fold.test_start for fold in model.folds]
         self.bar = -1
 
@@ -97,11 +103,14 @@ class InformedPlayer(Player):
         elif bar == self.bar:
             held = self.held
         elif bar == self.bar + 1:
-            held = place_orders(self.held, self.targets, self.tape.at(self.bar)).weights
+            held = place_orders(self.held, self.targets, self.prices.tape.at(self.bar)).weights
         else:
             raise TapereaderError("The agent must see every step of an episode, from reset() on.")
         self.bar, fold = bar, bisect_right(self.fold_starts, bar) - 1
-        known = self.known.at(bar)._replace(volatility=self.actor.model.volatility[fold])
+        if not (step := self.prices.steps(range(bar, bar + 1))):
+            self.held, self.targets = held, np.full_like(held, np.nan)
+            return self.targets[0]
+        known = self.known.at(step[0])._replace(volatility=self.actor.model.volatility[fold])
         return self.order(observation[:, :-1], Situation(held, known, fold))
 
 

@@ -12,6 +12,7 @@ MAX_VALUES = 100_000_000
 """Numbers that one seed may hold while it trains. The defaults on 500 assets need a third."""
 MAX_TOTAL_VALUES = 2_000_000_000
 """Numbers that all the seeds and folds of a run may hold together: 8 GB."""
+MIN_TRAINING_STEPS = 12
 SEEDS_AT_ONCE = 10
 """Two threads' groups. Fixed, so that the same params are accepted on every machine."""
 
@@ -23,11 +24,23 @@ def refuse_unsuited(settings: AgentParams, prices: TrainingSet) -> None:
             f"{settings.algorithm} trades one asset, and this market has {assets}. "
             "Name one in `symbols`, or use a portfolio agent such as pg."
         )
+    _refuse_too_few_steps(prices)
     with running_plugins(settings):
         algorithm = algorithm_for(settings, Spaces.of(prices.features, prices.folds[0].scaler))
         if reason := algorithm.unsuited_to(prices):
             raise TapereaderError(f"{settings.algorithm} {reason}.")
         refuse_oversized(algorithm, assets, len(prices.folds))
+
+
+def _refuse_too_few_steps(prices: TrainingSet) -> None:
+    for fold in prices.folds:
+        train, validation = (len(prices.rewarded(bars)) for bars in (fold.train, fold.validation))
+        if train < MIN_TRAINING_STEPS or not validation:
+            raise TapereaderError(
+                f"`rebalance: {prices.rules.rebalance}` leaves an agent {train} whole periods to "
+                f"learn from and {validation} to validate on. It needs {MIN_TRAINING_STEPS} and 1. "
+                "Give more prices, or rebalance more often."
+            )
 
 
 def refuse_oversized(algorithm: Algorithm, assets: int = 1, folds: int = 1) -> None:

@@ -1,6 +1,7 @@
 """All that training may know of a market: its rules, and no bar from the last fold's test on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import Any, Self
@@ -11,12 +12,17 @@ from tapereader.archive import read_archive, write_archive
 from tapereader.errors import TapereaderError
 from tapereader.features.folds import Fold
 from tapereader.features.windows import Scaler, scaled_windows
+from tapereader.market.compounding import between
+from tapereader.market.mandate import Mandate
+from tapereader.market.mandates import Calendar, make_mandate
 from tapereader.market.market import Market
 from tapereader.market.tape import Tape, make_tape
 from tapereader.params.markets import FeatureParams, Rules
 
 SAME_PRICE = 2e-5
 """Vendors round adjusted prices afresh after each dividend. Changes this small are not news."""
+STATED = ("cost", "cash", "borrow", "holding")
+"""The fields of a tape that come from the user's figures, where any change is meant."""
 SAME_FEATURE = 0.01
 """In standard deviations, since all of a user's feature may be smaller than `SAME_PRICE`."""
 
@@ -30,6 +36,7 @@ class TrainingSet:
     channels: np.ndarray
     listed: np.ndarray
     tape: Tape
+    calendar: Calendar = field(default_factory=Calendar)
 
     @classmethod
     def of(cls, market: Market, bars: int | None = None) -> Self:
@@ -37,13 +44,15 @@ class TrainingSet:
         panel = market.panel[: bars or market.folds[-1].test_start]
         return cls(
             panel.symbols,
-            market.rules,
+            # A portfolio stays long-only by default, even while only one of its assets is listed.
+            market.rules.model_copy(update={"shorts": market.allows_shorts}),
             market.features,
             market.folds,
             market.channels[: len(panel)],
             panel.listed,
-            # A portfolio agent orders at every bar, so none of its orders waits.
+            # No order waits in training: it lapses, or the next bar's replaces it.
             make_tape(panel, market.rules).as_known()._replace(closed=None),
+            Calendar.of(panel, market.rules),
         )._until(len(panel))
 
     def known_to(self, fold: Fold) -> Self:
@@ -55,32 +64,39 @@ class TrainingSet:
             return values
 
         known, last = self._until(fold.test_start), fold.test_start - 1
+        tape = known.tape.map(lambda values: blank(values, last, 1))
         return replace(
             known,
             channels=blank(known.channels, last + 1, np.nan),
             listed=blank(known.listed, last + 1, True),
-            tape=known.tape.map(lambda values: blank(values, last, 1)),
+            tape=tape._replace(cost=known.tape.cost),
         )
 
     def cut_after(self, bar: int) -> Self:
         """Without the later bars. The tape ends with its old last row, which stands still."""
         tape = self.tape.map(lambda values: np.concatenate([values[:bar], values[-1:]]))
         kept = slice(bar + 1)
-        return replace(self, channels=self.channels[kept], listed=self.listed[kept], tape=tape)
+        at_close = self.tape.at(kept)
+        return replace(
+            self,
+            channels=self.channels[kept],
+            listed=self.listed[kept],
+            tape=tape._replace(cost=at_close.cost, impact=at_close.impact),
+            calendar=Calendar(*(None if own is None else own[kept] for own in self.calendar)),
+        )
 
     def _until(self, bars: int) -> Self:
         """Without the assets and the bans on trading that only later bars would show to exist."""
         seen = np.asarray(self.listed[:bars].any(axis=0))
-        by_asset = ("to_fill", "to_close", "no_buy", "no_sell")
-        fields = {k: v[:, seen] for k in by_asset if (v := getattr(self.tape, k)) is not None}
-        if not any(fields[k][: bars - 1].any() for k in ("no_buy", "no_sell") if k in fields):
-            fields |= {"no_buy": None, "no_sell": None}
+        tape = self.tape.map(lambda own: own[:, seen] if own.shape[1] == len(seen) else own)
+        if tape.no_buy is not None and not (tape.no_buy | tape.no_sell)[: bars - 1].any():
+            tape = tape._replace(no_buy=None, no_sell=None)
         return replace(
             self,
             symbols=tuple(compress(self.symbols, seen)),
             channels=self.channels[:, seen],
             listed=self.listed[:, seen],
-            tape=self.tape._replace(**fields),
+            tape=tape,
         )
 
     @property
@@ -91,19 +107,39 @@ class TrainingSet:
         bars = range(len(self.channels)) if bars is None else bars
         return scaled_windows(self.channels, self.features, scaler, bars)
 
-    @staticmethod
-    def rewarded(bars: range) -> range:
-        """The bars whose decisions are paid, from fill to fill, by prices inside `bars`."""
-        return bars[:-2]
+    @cached_property
+    def mandate(self) -> Mandate:
+        return make_mandate(self.rules, self.calendar, self.log_closes, self.listed)
+
+    @cached_property
+    def due(self) -> np.ndarray | slice:
+        """The bars on which an agent decides. It steps from each to the next."""
+        return slice(None) if self.calendar.due is None else np.flatnonzero(self.calendar.due)
+
+    @cached_property
+    def step_tape(self) -> Tape:
+        """With a row for each step."""
+        return self.tape if isinstance(self.due, slice) else between(self.tape, self.due)
+
+    def steps(self, bars: range) -> range:
+        """Those that begin in `bars`."""
+        if isinstance(self.due, slice):
+            return bars
+        return range(*np.searchsorted(self.due, [bars.start, bars.stop]).tolist())
+
+    def rewarded(self, bars: range) -> range:
+        """The steps whose decisions are paid, from fill to fill, by prices inside `bars`."""
+        return self.steps(bars[:-1])[:-1]
 
     def fill_to_fill(self) -> np.ndarray:
-        """Each asset's growth from bar t's fill to the next: what a decision at t is paid."""
-        return self.tape.to_close * np.roll(self.tape.to_fill, -1, axis=0)
+        """Each asset's growth from one step's fill to the next: what its decision is paid."""
+        return self.step_tape.to_close * np.roll(self.step_tape.to_fill, -1, axis=0)
 
     def volatility(self, fold: Fold) -> float:
-        """Of one bar's log return over the fold's training part: the unit of rewards."""
-        bars = slice(fold.train.start, self.rewarded(fold.train).stop)
-        returns = np.log(self.fill_to_fill()[bars][self.listed[bars]])
+        """Of one step's log return over the fold's training part: the unit of rewards."""
+        paid = self.rewarded(fold.train)
+        steps = slice(paid.start, paid.stop)
+        returns = np.log(self.fill_to_fill()[steps][self.listed[self.due][steps]])
         return max(float(returns.std()), 1e-6) if returns.size else 1.0
 
     def save(self, path: Path) -> None:
@@ -119,7 +155,8 @@ class TrainingSet:
             tuple(map(Fold.from_json, header["folds"])),
             arrays.pop("channels"),
             arrays.pop("listed"),
-            Tape(**arrays),
+            calendar=Calendar(*(arrays.pop(name, None) for name in Calendar._fields)),
+            tape=Tape(**arrays),
         )
 
     def is_saved_at(self, path: Path) -> bool:
@@ -139,7 +176,7 @@ class TrainingSet:
         moved = np.abs(self.channels[functions] - other.channels[functions])
         return (
             all(
-                np.allclose(values, theirs[name], rtol=0, atol=SAME_PRICE, equal_nan=True)
+                np.allclose(values, theirs[name], 0, 0 if name in STATED else SAME_PRICE, True)
                 for name, values in mine.items()
             )
             and np.array_equal(self.channels[extras], other.channels[extras], equal_nan=True)
@@ -160,5 +197,6 @@ class TrainingSet:
             "features": self.features.model_dump(),
             "folds": [fold.to_json() for fold in self.folds],
         }
-        tape = {name: values for name, values in self.tape._asdict().items() if values is not None}
-        return header, {"channels": self.channels, "listed": self.listed, **tape}
+        fields = self.tape._asdict() | self.calendar._asdict()
+        arrays = {name: values for name, values in fields.items() if values is not None}
+        return header, {"channels": self.channels, "listed": self.listed, **arrays}

@@ -97,7 +97,8 @@ class Agent:
         market = self._meeting(prices, keywords)[1]
         if len(market.panel.symbols) > 1:
             return gymnasium.make("tapereader/Portfolio-v0", prices=market)
-        actions = self.model.settings.environment_actions
+        is_sized = market.mandate.bounds is not None
+        actions = "weights" if is_sized else self.model.settings.environment_actions
         return gymnasium.make("tapereader/SingleAsset-v0", prices=market, actions=actions)
 
     def predict(self, observation: np.ndarray, env: gymnasium.Env | None = None) -> Any:
@@ -196,6 +197,8 @@ class Agent:
 
 def _as_action(order: np.ndarray, held: np.ndarray, actions: str) -> Any:
     if actions == "weights":
+        if len(order) > 1:  # A portfolio has no action for no order, and ignores this one.
+            order = np.nan_to_num(order)
         return order.astype(np.float32)
     position = np.sign(held).item()
     target = position if np.isnan(order).all() else order.item()

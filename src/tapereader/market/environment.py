@@ -9,8 +9,10 @@ import pandas as pd
 from tapereader.errors import TapereaderError
 from tapereader.features.folds import decision_bars
 from tapereader.features.windows import CLIP, running_windows
+from tapereader.market.mandates import refuse_unworkable
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices, open_with_folds
+from tapereader.market.ops import BATCH
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams
 
@@ -50,9 +52,12 @@ class MarketEnv(gym.Env):
                 f"A window of {shown.window} needs at least {shown.window + 2} bars, and there "
                 f"are {len(market.panel)}. Give more prices or a smaller `window`."
             )
+        refuse_unworkable(market.panel, market.rules, range(self._first, self._last + 1))
         self._observations = np.pad(_windows(market, self._first), ((0, 0), (0, 0), (0, 1)))
         self._bar, self._wealth = self._last, 1.0
         self._orders: list[Any] = []
+        self._mandate = market.mandate
+        self._due = None if market.mandate.due is None else market.mandate.due[:, 0].tolist()
 
     @property
     def bar(self) -> int:
@@ -72,6 +77,13 @@ class MarketEnv(gym.Env):
         super().reset(seed=seed)
         self._bar, self._wealth, self._orders = self._first, 1.0, []
         return self._observations[0].copy(), {"wealth": 1.0}
+
+    def _allowed(self, wanted: np.ndarray) -> np.ndarray:
+        return self._mandate.at(slice(self._bar, self._bar + 1)).allow(BATCH, wanted[None])[0]
+
+    def _weights_box(self) -> gym.spaces.Box:
+        lowest, highest, *_ = self.market.bounds
+        return gym.spaces.Box(min(lowest, 0), highest, (len(self.symbols),), np.float32)
 
     def _observation_box(self) -> gym.spaces.Box:
         return gym.spaces.Box(-CLIP, CLIP, self._observations.shape[1:], np.float32)

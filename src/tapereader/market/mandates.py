@@ -5,11 +5,13 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from tapereader.errors import TapereaderError
 from tapereader.features.volatility import bars_per_year_so_far
 from tapereader.market.mandate import Mandate
 from tapereader.market.risk import estimate_risk
-from tapereader.params.limits import MAX_GROSS, Bounds
+from tapereader.params.limits import MAX_GROSS, Bounds, conflict
 from tapereader.params.markets import Rules
+from tapereader.prices.findings import moment
 from tapereader.prices.intervals import is_intraday, trading_days
 from tapereader.prices.panel import Panel
 
@@ -50,6 +52,26 @@ def without_limits(mandate: Mandate) -> Mandate:
         return mandate._replace(bounds=None)
     most = MAX_GROSS if mandate.bounds.gross > 1 else 1.0
     return mandate._replace(bounds=Bounds(-most, most, most))
+
+
+def refuse_unworkable(panel: Panel, rules: Rules, bars: range) -> None:
+    """A mandate that could place no order in these bars, or would have to break a limit."""
+    scored = slice(bars.start, bars.stop - 1)
+    times, listed = panel.timestamps[scored], panel.listed[scored].sum(axis=1)
+    if rules.rebalance != "bar" and not _first_bars(panel, _PERIODS[rules.rebalance])[scored].any():
+        raise TapereaderError(
+            f"`rebalance: {rules.rebalance}` places no order from {moment(times[0])} to "
+            f"{moment(times[-1])}. Score a longer period, or rebalance more often."
+        )
+    if not (bounds := rules.bounds(len(panel.symbols))).net:
+        return
+    too_few = {count: fault for count in np.unique(listed) if (fault := conflict(bounds, count))}
+    if len(rows := np.flatnonzero(np.isin(listed, list(too_few)))):
+        raise TapereaderError(
+            f"Too few assets are listed on {len(rows):,} bars, the last of them "
+            f"{moment(times[rows[-1]])}: {too_few[listed[rows[-1]]]} Start later, or loosen "
+            "`limits`."
+        )
 
 
 def _first_bars(panel: Panel, period: str) -> np.ndarray:

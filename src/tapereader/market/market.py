@@ -11,7 +11,7 @@ from tapereader.features.folds import Fold, make_folds, refuse_short_test
 from tapereader.features.look_ahead import call_honestly
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.mandate import Mandate, Orders
-from tapereader.market.mandates import Calendar, make_mandate, without_limits
+from tapereader.market.mandates import Calendar, make_mandate, refuse_unworkable, without_limits
 from tapereader.market.simulate import Account, simulate
 from tapereader.market.tape import Tape, make_tape
 from tapereader.market.tripwire import refuse_leaks
@@ -49,6 +49,7 @@ class Market:
         # A user's feature is given all the prices, so cut them just where each fold's test begins.
         for function in features.functions:
             call_honestly(function, panel, cuts=[fold.test_start - 1 for fold in folds])
+        refuse_unworkable(panel, rules, range(folds[0].test_start, len(panel)))
         refuse_leaks(panel[: folds[0].test_start], rules, features)
         return cls(panel, rules, features, channels, folds)
 

@@ -38,7 +38,7 @@ def simulate(decisions: np.ndarray, tape: Tape) -> Account:
     targets, keep = _standing_orders(decisions, tape)
     held = _holdings(targets, keep, tape)
     held_at_fill, first_leg = ledger.drift(NUMPY, held, tape.to_fill)
-    keep = _spending_proceeds(held_at_fill, targets, keep)
+    keep = spending_proceeds(held_at_fill, targets, keep)
     step = ledger.step(NUMPY, held, targets, keep, tape)
     wealth = np.cumprod(np.append(1.0, step.growth[:-1]))
     at_fill = wealth * first_leg[:, 0]
@@ -68,11 +68,11 @@ def _standing_orders(decisions: np.ndarray, tape: Tape) -> tuple[np.ndarray, np.
     return targets, keep
 
 
-def _spending_proceeds(held: np.ndarray, targets: np.ndarray, keep: np.ndarray) -> np.ndarray:
+def spending_proceeds(held: np.ndarray, targets: np.ndarray, keep: np.ndarray) -> np.ndarray:
     """When a sale that waited goes through, so do the purchases that it was to pay for."""
-    if keep.shape[1] == 1:
+    if keep.shape[-1] == 1:
         return keep
-    sells = (~keep & (targets < held - NEGLIGIBLE)).any(axis=1, keepdims=True)
+    sells = (~keep & (targets < held - NEGLIGIBLE)).any(axis=-1, keepdims=True)
     return keep & ~(sells & (targets > held))
 
 
@@ -102,7 +102,7 @@ def _holdings(targets: np.ndarray, keep: np.ndarray, tape: Tape) -> np.ndarray:
     def settle(which: np.ndarray, held: np.ndarray) -> np.ndarray:
         bars = events[which]
         at_fill = ledger.drift(NUMPY, held, tape.to_fill[bars])[0]
-        kept = _spending_proceeds(at_fill, targets[bars], keep[bars])
+        kept = spending_proceeds(at_fill, targets[bars], keep[bars])
         return ledger.trade(NUMPY, at_fill, targets[bars], kept, tape.at(bars)).weights
 
     def drifted(weights: np.ndarray, bars: np.ndarray) -> np.ndarray:

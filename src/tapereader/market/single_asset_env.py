@@ -49,13 +49,13 @@ class SingleAssetEnv(MarketEnv):
         self._observations = self._observations[:, 0]
         self.observation_space = self._observation_box()
         self.actions, self._takes_weights = actions, actions == "weights"
-        self.action_space = (
-            gym.spaces.Box(-1, 1, (1,), np.float32)
-            if self._takes_weights
-            else gym.spaces.Discrete(3)
-        )
+        self._lowest = lowest = -1.0 if self.market.allows_shorts else 0.0
+        self._has_mandate = self._mandate.bounds is not None or self._due is not None
+        self.action_space: gym.Space = gym.spaces.Discrete(3)
+        if self._takes_weights:
+            whole = gym.spaces.Box(-1, 1, (1,), np.float32)
+            self.action_space = whole if self._mandate.bounds is None else self._weights_box()
 
-        self._lowest = lowest = -1.0 if self.market.rules.shorts else 0.0
         moves = np.array([-1.0, 0.0, 1.0])
         self._targets = {
             held: dict(enumerate((moves + held * (actions == "orders")).clip(lowest, 1).tolist()))
@@ -68,9 +68,12 @@ class SingleAssetEnv(MarketEnv):
         self._held = self._position = 0.0
         self._waiting: float | None = None
         """The target of an order that waits for the exchange to open."""
+        self._wanted = nan
+        """The latest weight that was asked for on a rebalancing bar."""
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         self._held, self._position, self._waiting = 0.0, 0.0, None
+        self._wanted = nan
         return super().reset(seed=seed, options=options)
 
     def step(self, action: Any) -> StepResult:
@@ -91,6 +94,9 @@ class SingleAssetEnv(MarketEnv):
             # Keeping a position takes an order only to replace one that waits.
             if order == before and self._waiting is None:
                 order, target = nan, None
+        if self._has_mandate:
+            order = self._under_mandate(order)
+            target = self._waiting if isnan(order) else order
         moves = self._tape[bar]
         done = ledger.step(FLOATS, self._held, target, True if target is None else None, moves)
         self._orders.append(order)
@@ -104,11 +110,21 @@ class SingleAssetEnv(MarketEnv):
             reward = ledger.one_share(FLOATS, self._closes[bar], before, self._position, moves)
         self._bar = bar = bar + 1
         observation = self._observations[bar - self._first].copy()
-        observation[-1] = held if held > -CLIP else -CLIP
+        observation[-1] = -CLIP if held < -CLIP else CLIP if held > CLIP else held
         return observation, reward, not wealth, bar == self._last, {"wealth": wealth}
+
+    def _under_mandate(self, order: float) -> float:
+        if self._due is not None and not self._due[self._bar]:
+            return nan
+        if isnan(order) and self._mandate.target_volatility:
+            order = self._wanted
+        self._wanted = order
+        return order if isnan(order) else self._allowed(np.array([order])).item()
 
     def _weight(self, action: Any) -> float:
         with suppress(TypeError, ValueError):
             if action is not None and not isinf(weight := np.asarray(action, float).item()):
-                return weight if isnan(weight) else min(max(weight, self._lowest), 1.0)
+                if isnan(weight) or self._mandate.bounds is not None:
+                    return weight
+                return min(max(weight, self._lowest), 1.0)
         raise TapereaderError(f"An action is one finite weight, or NaN for none, not {action!r}.")

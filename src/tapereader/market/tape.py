@@ -21,8 +21,8 @@ LIMIT_TOLERANCE = 0.002
 class Tape(NamedTuple):
     """Row t leads from close t to close t+1. The last row stands still: its future is unknown.
 
-    Shapes are (bars, assets), or (bars, 1) for a rate that all share. A field that would change nothing
-    is None, which spares the ledger its arithmetic.
+    Shapes are (bars, assets), or (bars, 1) for a rate that all share. A field that would change
+    nothing is None, which spares the ledger its arithmetic.
     """
 
     to_fill: Array

@@ -13,6 +13,7 @@ from tapereader.errors import TapereaderError
 from tapereader.params.agents import AgentParams, choose_settings
 from tapereader.params.base import Settings
 from tapereader.params.document import as_text, read_document, remove_key, reread
+from tapereader.params.limits import conflict
 from tapereader.params.markets import MarketParams, Rules, SplitParams
 from tapereader.params.schedule import ScheduleParams
 from tapereader.params.sources import SourceParams, sources_by_key
@@ -28,7 +29,10 @@ def refuse_idle(settings: Settings, assets: int | None = None) -> None:
 
 
 def refusals(settings: Settings, assets: int | None = None) -> list[str]:
-    return [f"`{key}` {reason}. Remove it." for key, reason in _refused(settings, assets).items()]
+    idle = [f"`{key}` {reason}. Remove it." for key, reason in _refused(settings, assets).items()]
+    if isinstance(settings, Rules) and (fault := _conflict(settings, assets)):
+        return [f"These limits cannot hold: {fault}", *idle]
+    return idle
 
 
 def idle_keys(settings: Settings, assets: int | None = None) -> dict[str, str]:
@@ -83,6 +87,19 @@ def _idle(settings: Settings, assets: int | None) -> Iterator[tuple[str, str]]:
         yield from own.items()
     if isinstance(settings, ScheduleParams) and not settings.retries:
         yield "retry_seconds", "does nothing with `retries: 0`"
+
+
+def _conflict(rules: Rules, assets: int | None) -> str | None:
+    if rules.limits is None:
+        return None
+    lowest, net = rules.limits.min_weight or 0, rules.limits.net
+    if lowest < 0 and not rules.shorts:
+        return f"`min_weight: {lowest:g}` is a short position, and `shorts` is false."
+    if rules.target_volatility and (net or lowest > 0):
+        key = f"net: {net:g}" if net else f"min_weight: {lowest:g}"
+        return f"`{key}` fixes how much is held, which `target_volatility` must be free to change."
+    assets = assets or _stated_assets(rules)
+    return conflict(rules.bounds(assets), assets) if assets else None
 
 
 def _idle_rules(rules: Rules, assets: int | None) -> Iterator[tuple[str, str]]:

@@ -46,6 +46,8 @@ class Limits(Settings):
                 f"`net: {self.net:g}` needs a `gross` of at least {abs(self.net):g}, and it is "
                 f"{self.gross:g}."
             )
+        if self.net == 0 and (lowest or 0) >= 0:
+            raise ValueError("`net: 0` needs short positions. Set a `min_weight` below 0.")
         return self
 
     def bounds(self, short_by_default: bool) -> Bounds:

@@ -48,7 +48,8 @@ class Trained:
         decisions = decide(self.model, market)
         wealth = np.array([market.simulate(seed).wealth for seed in decisions.by_seed])
         settings = self.model.settings.model_dump(mode="json")
-        return Entrant(decisions.averaged, settings, Learning(self.model.history, wealth))
+        learning = Learning(self.model.history, wealth)
+        return Entrant(decisions.averaged, settings, learning, limited=decisions.limited)
 
 
 @dataclass(frozen=True)

@@ -141,7 +141,7 @@ class DDPG(PortfolioAlgorithm[DDPGState]):
         bars, known_t = world.at(bar), world.at(bar + 1).known
         # An order does not move the market, so the ledger can price portfolios never held.
         all_in_one = tf.one_hot(replay.below(world.assets + 1, uniform) - 1, world.assets, axis=1)
-        a_tm1 = tf.concat([taken, all_in_one], axis=2)
+        a_tm1 = tf.concat([taken, bars.known.mandate.allow(TF, all_in_one)], axis=2)
         h_t, r_t = transition(h_tm1, a_tm1, bars)
 
         a_t = self.act(state.target_policy, s_t, h_t, known_t).target

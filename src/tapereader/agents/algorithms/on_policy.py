@@ -159,4 +159,7 @@ class OnPolicy(PortfolioAlgorithm[OnPolicyState]):
 
     def unsuited_to(self, prices: TrainingSet) -> str | None:
         bars = len(prices.rewarded(prices.folds[0].train))
-        return f"needs a `horizon` under its {bars} bars" if self.settings.horizon >= bars else None
+        unit = "bars" if prices.calendar.due is None else "rebalancing days"
+        return (
+            f"needs a `horizon` under its {bars} {unit}" if self.settings.horizon >= bars else None
+        )

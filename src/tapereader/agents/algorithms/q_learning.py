@@ -136,6 +136,14 @@ class QLearning(Algorithm[QState, DiscreteWorld]):
         activations = (settings.batch_size + settings.lanes) * self.policy.network.activations
         return activations + 6 * min(settings.replay_size, settings.steps * settings.lanes)
 
+    def unsuited_to(self, prices: TrainingSet) -> str | None:
+        bounds = prices.rules.bounds(1)
+        if bounds.lowest > 0 or bounds.net is not None:
+            return "is short, flat or long, which `net` or a `min_weight` above 0 rules out"
+        if self.learns_while_trading and prices.calendar.due is not None:
+            return "learns online from every bar, so it cannot have `online_steps` and `rebalance`"
+        return None
+
     @property
     def learns_while_trading(self) -> bool:
         return self.settings.online_steps > 0

@@ -12,6 +12,7 @@ from tapereader.agents.backend import Array, Parameters
 from tapereader.agents.loop.draws import Drawn, gaussian
 from tapereader.agents.runtime import devices, tf
 from tapereader.agents.tasks.base import World
+from tapereader.params.limits import Bounds
 
 CHUNK_DRAWS, SHORTEST_CHUNK = 500_000, 12
 """About this many random numbers are drawn at once for each seed, but enough for at least this many
@@ -98,13 +99,13 @@ class SeedGroup:
         return tf.constant(values)
 
 
-def as_tensors[T](arrays: T) -> T:
-    """Nested arrays on the device, in 32 bits."""
-
-    def convert(values: Array | None) -> Array | None:
-        if values is None:
-            return None
-        dtype = {"f": np.float32, "i": np.int32, "b": np.bool_}[np.asarray(values).dtype.kind]
-        return tf.constant(np.asarray(values, dtype))
-
-    return tf.nest.map_structure(convert, arrays)
+def as_tensors(arrays: Any) -> Any:
+    """Nested arrays on the device, in 32 bits. Bounds decide what is compiled, so they stay."""
+    if arrays is None or isinstance(arrays, Bounds):
+        return arrays
+    if isinstance(arrays, dict):
+        return {name: as_tensors(own) for name, own in arrays.items()}
+    if isinstance(arrays, tuple | list):
+        return getattr(arrays, "_make", type(arrays))(map(as_tensors, arrays))
+    dtype = {"f": np.float32, "i": np.int32, "b": np.bool_}[np.asarray(arrays).dtype.kind]
+    return tf.constant(np.asarray(arrays, dtype))

@@ -13,6 +13,7 @@ from tapereader.agents.networks.base import Spaces, make_network
 from tapereader.agents.networks.parameters import Declared
 from tapereader.agents.policies.base import Known, Policy
 from tapereader.market import ledger, ops
+from tapereader.market.mandate import Mandate
 
 if TYPE_CHECKING:
     from tapereader.agents.algorithms.q_params import QParams
@@ -43,13 +44,14 @@ class Positions(Policy):
         return self.network.run(xp, parameters, x)
 
     def switching_values(self, known: Known) -> Array:
-        """(from, to): the scaled reward lost to costs, or BARRED if no action leads there."""
-        remainder = ledger.remainder_factor(ops.NUMPY, _HELD, _TARGET, 1.0, known.cost)[..., 0]
+        """(steps or 1, from, to): the scaled reward lost to costs, or BARRED if not allowed."""
+        cost = np.reshape(known.cost, (-1, 1, 1, 1))
+        remainder = ledger.remainder_factor(ops.NUMPY, _HELD, _TARGET, 1.0, cost)[..., 0]
         values = np.log(remainder) * self.settings.reward_scale / known.volatility
         if self.settings.actions == "orders":
-            values[SHORT, LONG] = values[LONG, SHORT] = BARRED
+            values[:, SHORT, LONG] = values[:, LONG, SHORT] = BARRED
         if not known.shorts:
-            values[:, SHORT] = BARRED
+            values[..., SHORT] = BARRED
         return values
 
     def score_block(self, parameters: Parameters, windows: Array) -> Array:
@@ -61,18 +63,20 @@ class Positions(Policy):
 
     def choose(self, parameters: Parameters, scores: Array, held: Array, known: Known) -> Array:
         present = position_of(held)
-        return _orders(present, self.greedy(scores, known)[np.arange(len(held)), present])
+        return _orders(present, self.greedy(scores, known)[np.arange(len(held)), present], known)
 
     def rollout(
         self, parameters: Parameters, scores: Array, held: Array, known: Known, tape: Tape
     ) -> tuple[Array, Array]:
         if type(self).choose is not Positions.choose:  # The quick way below would ignore it.
             return super().rollout(parameters, scores, held, known, tape)
-        reached = positions_reached(try_every_trade(tape), scores.shape[2])
+        if not scores.shape[2]:
+            return np.empty((len(held), 0, 1)), held
+        reached = positions_reached(try_every_trade(tape, known.mandate), scores.shape[2])
         orders, last = [], []
         for values, first in zip(scores, position_of(held), strict=True):
             present, chosen = self.greedy_path(values.T, known, reached, int(first))
-            orders.append(_orders(present, chosen))
+            orders.append(_orders(present, chosen, known))
             last.append([POSITIONS[reached[-1, present[-1], chosen[-1]]]])
         return np.array(orders), np.array(last)
 
@@ -96,10 +100,20 @@ def position_of(weights: Array) -> Array:
     return np.sign(weights[..., 0]).astype(np.int8) + FLAT
 
 
-def try_every_trade(tape: Tape) -> ledger.Trade:
-    """The ledger's answer, with shape (bars or none, from, to, 1)."""
-    bar = tape.map(lambda values: values[:, None, None])
-    return ledger.trade(ops.NUMPY, _HELD, _TARGET, None, bar)
+def allowed_positions(mandate: Mandate) -> Array:
+    """(steps, 3, 1): the weight that the mandate makes of each position."""
+    wanted = np.broadcast_to(POSITIONS, (len(mandate.investable), 1, 3))
+    return mandate.map(lambda values: values[..., None]).allow(NP, wanted).mT
+
+
+def try_every_trade(tape: Tape, mandate: Mandate) -> ledger.Trade:
+    """The ledger's answer, with shape (steps or none, from, to, 1)."""
+    held, target = _HELD, _TARGET
+    if mandate.bounds is not None:
+        now = allowed_positions(mandate)
+        before = np.concatenate([now[:1], now[:-1]])
+        held, target = np.broadcast_arrays(before[:, :, None], now[:, None])
+    return ledger.trade(ops.NUMPY, held, target, None, tape.map(lambda rows: rows[:, None, None]))
 
 
 def positions_reached(trade: ledger.Trade, bars: int) -> Array:
@@ -107,5 +121,6 @@ def positions_reached(trade: ledger.Trade, bars: int) -> Array:
     return np.broadcast_to(position_of(trade.weights), (bars, 3, 3))
 
 
-def _orders(present: Array, chosen: Array) -> Array:
-    return np.where(chosen == present, np.nan, POSITIONS[chosen])[:, None]
+def _orders(present: Array, chosen: Array, known: Known) -> Array:
+    keeps = (chosen == present) & (known.mandate.target_volatility is None)
+    return np.where(keeps, np.nan, POSITIONS[chosen])[:, None]

@@ -86,10 +86,10 @@ class PortfolioTask:
     def __init__(self, policy: Allocation, prices: TrainingSet, fold: Fold) -> None:
         self.policy, self.validation = policy, prices.rewarded(fold.validation)
         self.reward_unit, train = prices.volatility(fold), prices.rewarded(fold.train)
-        known = policy.known(prices.rules, self.reward_unit, prices.log_closes, prices.listed)
+        known = policy.known(prices, self.reward_unit)
         self.world = PortfolioWorld(
-            prices.windows(fold.scaler),
-            Bars(known, prices.tape, prices.fill_to_fill()),
+            prices.windows(fold.scaler)[prices.due],
+            Bars(known, prices.step_tape, prices.fill_to_fill()),
             np.array([train.start, train.stop]),
         )
 

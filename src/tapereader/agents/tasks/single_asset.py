@@ -9,6 +9,7 @@ from tapereader.agents.policies.positions import (
     FLAT,
     POSITIONS,
     Positions,
+    allowed_positions,
     positions_reached,
     try_every_trade,
 )
@@ -75,31 +76,34 @@ class SingleAssetWorld(NamedTuple):
 class SingleAssetTask:
     def __init__(self, policy: Positions, prices: TrainingSet, fold: Fold) -> None:
         self.policy, self.validation = policy, prices.rewarded(fold.validation)
-        self.known = policy.known(
-            prices.rules, prices.volatility(fold), prices.log_closes, prices.listed
-        )
-        self.reward_unit = self.known.volatility / policy.settings.reward_scale
-        self.windows = prices.windows(fold.scaler)
+        self.known = known = policy.known(prices, prices.volatility(fold))
+        train = prices.rewarded(fold.train)
+        in_training, size = known.at(slice(train.start, train.stop)), 1.0
+        if known.mandate.bounds is not None:
+            # The known cost of switching is that of whole positions, so rewards must match it.
+            size = np.abs(allowed_positions(in_training.mandate)).max(axis=1).mean() or 1.0
+        self.reward_unit = size * known.volatility / policy.settings.reward_scale
+        self.windows = prices.windows(fold.scaler)[prices.due]
 
-        trade = try_every_trade(prices.tape)
-        bar = prices.tape._replace(to_close=prices.fill_to_fill()).map(lambda v: v[:, None, None])
+        tape = prices.step_tape
+        trade = try_every_trade(tape, known.mandate)
+        bar = tape._replace(to_close=prices.fill_to_fill()).map(lambda v: v[:, None, None])
         growth = ledger.drift(NUMPY, trade.weights, bar.to_close, bar)[1]
         growth = (trade.remainder * growth)[..., 0]
         self.log_growth = rewards = ledger.log_growth(NUMPY, growth)
         if policy.settings.reward == "one_share":
-            price = np.exp(np.nan_to_num(prices.log_closes)) * prices.tape.to_fill
+            price = np.exp(np.nan_to_num(prices.log_closes[prices.due])) * tape.to_fill
             shares = POSITIONS[:, None, None], np.sign(trade.weights)
             from_fill = bar._replace(to_fill=1.0)
             money = ledger.one_share(NUMPY, price[:, None, None], *shares, from_fill)[..., 0]
-            rewards = money / price[: fold.train.stop - 1].mean()
+            rewards = size * money / price[: train.stop + 1].mean()
 
         self.reached = positions_reached(trade, len(growth))
-        train = prices.rewarded(fold.train)
         self.world = SingleAssetWorld(
             self.windows[:, 0],
             rewards.ravel() / self.reward_unit,
             self.reached.ravel().astype(np.float32),
-            policy.switching_values(self.known),
+            policy.switching_values(in_training).mean(axis=0),
             np.array([train.start, train.stop], np.float32),
         )
 
@@ -111,7 +115,7 @@ class SingleAssetTask:
         credit = (1 - discount ** (rows + 1)) / (1 - discount) / len(rows)
         measures = []
         for values in self.policy.scores(parameters, self.windows[bars]).mT:
-            held, chosen = self.policy.greedy_path(values, self.known, self.reached[bars])
+            held, chosen = self.policy.greedy_path(values, self.known.at(bars), self.reached[bars])
             earned = self.log_growth[bars][rows, held, chosen]
             paid = self.world.rewards.reshape(-1, 3, 3)[bars][rows, held, chosen]
             predicted = (values[rows, chosen] + self.world.switching[held, chosen]).mean()
