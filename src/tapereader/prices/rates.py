@@ -8,7 +8,7 @@ import pandas as pd
 from tapereader.errors import TapereaderError
 from tapereader.params.sources import Spelling
 from tapereader.params.units import rates_unit
-from tapereader.prices.columns import field_of, is_label, plain
+from tapereader.prices.columns import field_of, is_known, is_label, plain
 from tapereader.prices.dated_rows import DatedRows, dated_rows
 from tapereader.prices.numbers import stripped
 from tapereader.prices.side_tables import has_percent_sign, without_spelling_options
@@ -16,13 +16,18 @@ from tapereader.prices.tables import Table, frame_table, read_table
 from tapereader.storage import typed_path
 
 _LAYOUT = "Give a column of dates and one of yearly rates."
+_FREDS_DATE = "observationdate"
+
+
+def _is_expected(heading: str) -> bool:
+    return is_known(heading) or plain(heading) in (_FREDS_DATE, "rate")
 
 
 @without_spelling_options()
 def read_rates(source: str | Mapping[str, float]) -> DatedRows:
     """The rows that have a rate, from a file or from fractions by date."""
     if isinstance(source, str):
-        table = read_table(typed_path(source))
+        table = read_table(typed_path(source), known=_is_expected)
     else:
         table = frame_table(pd.DataFrame(source.items(), columns=["date", "fraction"]), "the rates")
     if not table.header and table.cells.shape[1] == 2:
@@ -43,7 +48,7 @@ def read_rates(source: str | Mapping[str, float]) -> DatedRows:
     cells = table.cells[table.header.index(heading)].loc[rates.index]
     signed = has_percent_sign(cells)
     if not signed.any():
-        from_fred = "observationdate" in map(plain, table.header)
+        from_fred = _FREDS_DATE in map(plain, table.header)
         rates = rates * rates_unit(heading, rates.tolist(), from_fred)
     for wrong, fault in (
         (signed.any() & ~signed & (rates != 0), "lacks the percent sign that other rates have"),
