@@ -132,3 +132,11 @@ def test_an_asset_without_volume_is_named_even_if_it_lists_in_the_test():
     closes[:280, 1], volume[:, 1] = np.nan, 0
     with pytest.raises(TapereaderError, match=r"none for S01\."):
         market_of(panel_of(closes, volume=volume), "50", capital=1e8)
+
+
+def test_anchored_rules_find_their_files_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "rates.csv").write_text("date,rate\n2000-01-03,0.05\n")
+    rules = Rules(cash_rate="rates.csv").anchored()
+    monkeypatch.chdir(tmp_path.parent)
+    assert (cash_rates(PANEL, rules) == 0.05).all()

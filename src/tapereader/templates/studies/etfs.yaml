@@ -26,7 +26,7 @@ agents: # A rule that is entered here gets a verdict, as an agent does.
   equal_risk: {rule: equal_risk}
   tsmom: {rule: tsmom}
   blend: {rule: blend}
-  eiie: {algorithm: eiie, seeds: 4}
+  eiie: {algorithm: eiie, seeds: 2}
 
 runs:
   etfs-equal_risk: {market: etfs, agent: equal_risk}
