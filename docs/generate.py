@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from tapereader.agents.algorithms.q_params import CARTPOLE_PRESET
-from tapereader.params import agents, markets, schedule, sources, strategies
+from tapereader.params import agents, limits, markets, schedule, sources, strategies
 
 ROOT = Path(__file__).parents[1]
 INTRODUCTION = """# Params
@@ -17,8 +17,8 @@ value is refused before any work, with a near match or the choices.
 Names may not differ only by case.
 
 A setting that cannot apply is refused too, unless it is at its default: `interval` on a file,
-`history` with one fold, or `temperature` without Boltzmann exploration. A portfolio refuses
-`shorts: true`. The report lists only the settings in force.
+`history` with one fold, or `temperature` without Boltzmann exploration. A long-only portfolio
+refuses `shorts: true`. The report lists only the settings in force.
 
 `dvc exp run -S markets.amd.cost=0.001` changes a key that is in the file. For one left at
 its default, write `-S ++markets.amd.fill=close`.
@@ -28,6 +28,7 @@ its default, write `-S ++markets.amd.fill=close`.
 SECTIONS = {
     "A market: prices": sources.SourceParams,
     "A market: rules": markets.Rules,
+    "`limits`": limits.Limits,
     "A market: test and validation": markets.SplitParams,
     "A market: scoring": markets.MarketParams,
     "`features`": markets.FeatureParams,
