@@ -7,6 +7,7 @@ from tapereader.agents.model import Model
 from tapereader.agents.training_set import TrainingSet
 from tapereader.api.agent import Agent
 from tapereader.api.progress import progress_bar
+from tapereader.baselines import benchmark
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices, market_settings, prepare
 from tapereader.params.agents import AgentParams, choose_settings
@@ -34,6 +35,7 @@ def train(
     settings = market_settings(prices, keywords)
     market, findings = prepare(prices, settings)
     warn(findings)
+    benchmark.refuse_unfit(market)
     return Agent.of(fit(learner, market, learner.algorithm, progress), market, settings)
 
 

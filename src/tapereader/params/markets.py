@@ -8,8 +8,10 @@ from pydantic import Field, field_validator, model_validator
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
+from tapereader.params.benchmark import Benchmark
 from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, anchored, is_symbol
 from tapereader.params.limits import Bounds, Limits
+from tapereader.params.side_files import CashRate, Instruments
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
 from tapereader.storage import typed_path
@@ -27,11 +29,12 @@ class Rules(Settings):
     """Whether a single asset may be sold short. A portfolio's shorts are set by `limits`."""
     borrow_rate: float = Field(0.0, ge=0, le=10)
     """Yearly rate paid on the value of a short."""
-    cash_rate: Annotated[float, Field(gt=-1, le=1)] | str = 0.0
-    """Yearly rate earned on cash and paid on borrowed cash, or a file of dated rates.
+    cash_rate: CashRate = 0.0
+    """Yearly rate earned on cash and paid on borrowed cash, or a [file of dated rates](costs.md).
     Sharpe ratios are net of it."""
-    instruments: str | None = None
-    """A file with `symbol`, and any of `cost`, `holding_cost` and `group`."""
+    instruments: Instruments | None = None
+    """A file with `symbol`, and any of `cost`, `holding_cost` and `group`, or that table by
+    symbol. See [costs](costs.md)."""
     futures: bool = False
     """Prices are excess-return indices, and positions use no cash."""
     capital: float | None = Field(None, gt=0, le=1e15)
@@ -44,7 +47,7 @@ class Rules(Settings):
     """Yearly. Positions are scaled to it by a causal risk model, within `limits`. 0.1 is 10%."""
     rebalance: Literal["bar", "daily", "weekly", "monthly"] = "bar"
     """Orders are placed on every bar, or only on the first of each such period."""
-    benchmark: str | dict[str, float] | None = None
+    benchmark: Benchmark | None = None
     """What strategies are judged against: a baseline, a symbol, or fixed weights by symbol.
     If unset, `buy_and_hold` for one asset and `ucrp` for several."""
     price_limit: float | None = Field(None, ge=0.01, lt=1)
@@ -57,9 +60,24 @@ class Rules(Settings):
         return (self.limits or Limits()).bounds(self.shorts and assets == 1)
 
     @property
+    def sizes_positions(self) -> bool:
+        """Whether `limits` or a risk target stand between what a strategy wants and its orders."""
+        return self.limits is not None or self.target_volatility is not None
+
+    @property
     def side_files(self) -> list[Path]:
         """The user's files that these rules name."""
-        return [Path(own) for own in (self.instruments, self.cash_rate) if isinstance(own, str)]
+        return list(self.files_by_key.values())
+
+    @property
+    def files_by_key(self) -> dict[str, Path]:
+        given = {"instruments": self.instruments, "cash_rate": self.cash_rate}
+        return {key: typed_path(own) for key, own in given.items() if isinstance(own, str)}
+
+    def anchored(self) -> Self:
+        """So that its files are found from any other folder."""
+        places = {key: str(file.resolve()) for key, file in self.files_by_key.items()}
+        return self.model_copy(update=places)
 
 
 class FeatureParams(Settings):
