@@ -75,7 +75,7 @@ def test_the_example_rule_and_feature(folder, monkeypatch):
     )
     Path("weights.csv").write_text("date,A\n2020-01-02,1\n")
     entries, market = (
-        YAML(typ="safe").load(*blocks(f"{page}.md", "yaml")) for page in ("rules", "features")
+        YAML(typ="safe").load(blocks(f"{page}.md", "yaml")[-1]) for page in ("rules", "features")
     )
     table = tapereader.compare("prices.csv", entries["agents"], baselines="ridge", **market).table
     assert (table.loc[[*entries["runs"], "ridge"], "exposure"] > 0).all()

@@ -8,7 +8,7 @@ from tapereader.prices.clock import seen_from
 from tapereader.prices.exchanges import sessions, zone_of
 from tapereader.prices.intervals import bar_length, is_intraday
 from tapereader.prices.panel import Panel
-from tapereader.prices.session_dates import DAY, SHORTEST_MONTH, SHORTEST_WEEK, dates_like
+from tapereader.prices.session_dates import DAY, HOLIDAY, SHORTEST_MONTH, SHORTEST_WEEK, dates_like
 from tapereader.prices.times import Times
 from tapereader.prices.zones import offsets_in
 
@@ -118,9 +118,9 @@ def _session_that_knows(
 def _period_end(wall: np.ndarray, length: np.timedelta64) -> np.ndarray:
     """Vendors date a week's bar by its Monday or its Sunday, and a month's by its first day."""
     if length >= SHORTEST_MONTH:
-        return _date(
-            (wall.astype("datetime64[M]") + np.timedelta64(1, "M")).astype(wall.dtype) - DAY
-        )
+        months = wall.astype("datetime64[M]")
+        ahead = np.where(wall - months <= HOLIDAY, round(length / (30 * DAY)), 1)
+        return (months + ahead.astype("timedelta64[M]")).astype(wall.dtype) - DAY
     weekday = pd.DatetimeIndex(wall).day_of_week.to_numpy()
     return _date(wall) + DAY * np.select([weekday == 6, weekday < 4], [5, 4 - weekday], 0)
 
