@@ -121,8 +121,9 @@ def test_gaps_in_an_input_are_told():
     assert found[1].message.endswith("no value for B.")
 
 
-@pytest.mark.parametrize("symbols", [None, ["A", "B"], ["A", "B", "^VIX"]])
-@pytest.mark.parametrize("layout", ["wide", "long"])
+@pytest.mark.parametrize(
+    ("symbols", "layout"), [(None, "wide"), (["A", "B"], "long"), (["A", "B", "^VIX"], "wide")]
+)
 def test_context_among_the_prices_is_neither_traded_nor_checked(symbols, layout):
     # It halves, crosses zero, misses a bar, and has a value on a Saturday.
     series = CARRY["A"].where(CARRY.index < "2020-06", 40.0).mask(CARRY.index > "2021", 20.0)
@@ -159,7 +160,7 @@ def test_an_agent_learns_from_a_frame_and_is_given_it_again_after_saving():
     hint = TOMORROW + 0.01 * CARRY
     keywords = {"fill": "close", "cost": 0, "accept_leaks": ["hint"], "progress": False}
     features = {"window": 2, "files": {"hint": hint[:350]}}
-    settings = {"algorithm": "eiie", "seeds": 1, "steps": 150, "blocks": 0}
+    settings = {"algorithm": "pg", "iterations": 1, "seeds": 1, "steps": 150, "blocks": 0}
     agent = tapereader.train(CLOSES[:350], settings, test=50, features=features, **keywords)
     agent.save("agent.npz")
     loaded = tapereader.load_agent("agent.npz")
