@@ -8,16 +8,15 @@ from tapereader.agents.suitability import refuse_unsuited
 from tapereader.agents.training_set import TrainingSet
 from tapereader.api.agent import Agent
 from tapereader.api.entries import Entry, Given, entry_of
-from tapereader.api.markets import market_settings, prepare
 from tapereader.api.progress import progress_bar
 from tapereader.api.result import MarketResult, Result
 from tapereader.api.training import fit
-from tapereader.baselines import registry
+from tapereader.baselines import benchmark
 from tapereader.errors import TapereaderError, about
 from tapereader.evaluation.judge import judge
 from tapereader.evaluation.results import Results
 from tapereader.market.market import Market
-from tapereader.market.opening import Prices
+from tapereader.market.opening import Prices, market_settings, prepare
 from tapereader.params.study import Params
 from tapereader.report.study import Study
 from tapereader.signals.positions import next_positions
@@ -51,7 +50,7 @@ def compare(
     )
 
     # Whatever can be refused is, before the first long training.
-    _refuse_benchmarks_name(entries, market)
+    benchmark.refuse_unfit(market, params.agents)
     untrained = {name: own for name, own in params.learners.items() if entries[name].made is None}
     for name, own in untrained.items():
         with about(name):
@@ -107,12 +106,6 @@ def _name_of(given: Any) -> str:
     if callable(given):
         return getattr(given, "__name__", "rule").strip("<>")
     return given if isinstance(given, str) else "weights"
-
-
-def _refuse_benchmarks_name(entries: dict[str, Entry], market: Market) -> None:
-    name = registry.passive(market)
-    if name in entries and entries[name].settings.model_dump() != {"rule": name}:
-        raise TapereaderError(f"{name} is the name of the benchmark. Choose another.")
 
 
 def _enter(

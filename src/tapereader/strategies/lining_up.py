@@ -7,39 +7,9 @@ import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
-from tapereader.prices.clock import seen_from
-from tapereader.prices.exchanges import zone_of
+from tapereader.params.markets import Rules
 from tapereader.prices.findings import moment
-from tapereader.prices.intervals import is_intraday
 from tapereader.prices.panel import Panel
-from tapereader.prices.session_dates import dates_like
-from tapereader.prices.times import Times
-from tapereader.prices.zones import offsets_in
-
-_GIVE_ZONE = "such as --timezone UTC or --timezone America/New_York (`timezone` in Python)."
-
-
-def on_clock_of(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
-    """These times as the panel's `instants` have them. `timezone` is for any that lack one."""
-    wall, offsets = times
-    if panel.utc is None and not is_intraday(panel.instants):
-        return _session_dates(panel, timezone, times)
-    if timezone:
-        offsets = np.where(np.isnat(offsets), offsets_in(timezone, wall, None), offsets)
-    silent = np.isnat(offsets)
-    if panel.utc is None:
-        if not silent.all():
-            raise TapereaderError(
-                f"its times have a time zone and the prices' have none. Give theirs, {_GIVE_ZONE}"
-            )
-        return wall
-    if silent.any() and panel.clock.converted:
-        raise TapereaderError(
-            "its times have no time zone, and the prices' have several offsets. Give the zone of "
-            f"the weights, {_GIVE_ZONE}"
-        )
-    nearest = panel.timestamps.searchsorted(wall).clip(max=len(panel) - 1)
-    return wall - np.where(silent, (panel.timestamps - panel.utc).to_numpy()[nearest], offsets)
 
 
 def from_first_order(orders: pd.DataFrame, market: Market) -> Market:
@@ -70,38 +40,34 @@ def refuse_strangers(orders: pd.DataFrame, panel: Panel) -> None:
 
 
 def line_up(orders: pd.DataFrame, market: Market, alone: bool = False) -> np.ndarray:
-    """A decision for each scored bar. Assets that `orders` does not name are not held.
+    """What `orders` want at each scored bar.
 
     With `alone`, the named assets are a market of their own, so that just one may be sold short.
     """
-    panel, times = market.panel, market.panel.instants[market.test.start :]
-    several = len(orders.columns if alone else panel.symbols) > 1
-    if (several or not market.rules.shorts) and (short := (orders < 0).any(axis=1)).any():
-        reason = "portfolios are long-only" if several else "shorts are turned off"
-        raise TapereaderError(f"A weight at {moment(short.idxmax())} is negative, but {reason}.")
-    named = orders.reindex(times).to_numpy(copy=True)
+    if not market.rules.sizes_positions:
+        _refuse_shorts(orders, market.rules, len(orders.columns if alone else market.panel.symbols))
+    times = market.panel.instants[market.test.start :]
+    wanted = on_all_assets(orders.reindex(times), market)
     # A late start opens with the latest order placed by then.
     if len(earlier := orders.loc[: times[0]].dropna(how="all")):
-        named[0] = earlier.iloc[-1]
-    decisions = np.repeat(0 * named[:, :1], len(panel.symbols), axis=1)
-    decisions[:, pd.Index(panel.symbols).get_indexer(orders.columns)] = named
-    return decisions
+        wanted[0] = on_all_assets(earlier[-1:], market)
+    return wanted
 
 
-def _session_dates(panel: Panel, timezone: str | None, times: Times) -> np.ndarray:
-    """Daily bars are stamped at midnight, the open or the close. The date says which is meant."""
-    (wall, offsets), clock = times, panel.clock
-    as_written, instants = dates_like(wall, clock.wall_leads), wall - offsets
-    if np.isnat(offsets).all():
-        return as_written
-    zones = {timezone} if timezone else {zone_of(code) for code in panel.exchanges if code}
-    dates = as_written
-    if clock.utc_leads:
-        dates = dates_like(instants, clock.utc_leads)
-    elif len(zones) == 1:
-        dates = dates_like(seen_from(zones.pop(), wall, offsets)[0], clock.wall_leads)
-    # Midnights may be mere dates with a zone attached. The later reading cannot leak.
-    for midnights in (wall,) if clock.utc_leads else (wall, instants):
-        if (midnights == midnights.astype("datetime64[D]")).all():
-            dates = np.maximum(dates, midnights)
-    return np.where(np.isnat(offsets), as_written, dates)
+def on_all_assets(orders: pd.DataFrame, market: Market) -> np.ndarray:
+    """Assets that `orders` does not name are not held."""
+    symbols, named = pd.Index(market.panel.symbols), orders.to_numpy()
+    weights = np.repeat(0 * np.abs(named[:, :1]), len(symbols), axis=1)
+    weights[:, symbols.get_indexer(orders.columns)] = named
+    return weights
+
+
+def _refuse_shorts(orders: pd.DataFrame, rules: Rules, assets: int) -> None:
+    if rules.bounds(assets).lowest < 0 or not (short := (orders < 0).any(axis=1)).any():
+        return
+    reason = "portfolios are long-only" if assets > 1 else "shorts are turned off"
+    remedy = " To allow shorts, give `limits` a `min_weight` below 0." * (assets > 1)
+    raise TapereaderError(
+        f"The weight of {orders[short].iloc[0].idxmin()} at {moment(short.idxmax())} is negative, "
+        f"but {reason}.{remedy}"
+    )
