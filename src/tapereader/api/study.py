@@ -17,6 +17,7 @@ from tapereader.evaluation.metrics import money
 from tapereader.evaluation.results import Results, Trading
 from tapereader.market.market import Market
 from tapereader.params.base import explained
+from tapereader.params.markets import MarketParams
 from tapereader.params.strategies import choose_strategy
 from tapereader.params.study import PARAMS_FILE, Params, load_params
 from tapereader.pipeline import paths
@@ -101,7 +102,8 @@ def _agents(home: Path, params: Params, name: str, market: Market) -> dict[str, 
             raise TapereaderError(f"{home} has no {paths.model(run)}. Run `dvc repro`.")
         with chdir(home):
             model = _anchored(Model.load(paths.model(run)))
-        agents[run.agent] = Agent.of(model, market, params.markets[name])
+            settings = _with_full_paths(params.markets[name])
+        agents[run.agent] = Agent.of(model, market, settings)
     return agents
 
 
@@ -114,6 +116,15 @@ def _anchored(model: Model) -> Model:
         settings=model.settings.model_copy(update=named),
         features=model.features.anchored().model_copy(update={"functions": functions}),
     )
+
+
+def _with_full_paths(settings: MarketParams) -> MarketParams:
+    """The same for the files that its rules name."""
+    files = {key: getattr(settings, key) for key in ("instruments", "cash_rate")}
+    found = {
+        key: str(typed_path(own).absolute()) for key, own in files.items() if isinstance(own, str)
+    }
+    return settings.model_copy(update=found)
 
 
 def _staleness() -> str | None:

@@ -36,11 +36,9 @@ def decisions(market: Market) -> np.ndarray:
         wanted = registry.decide(stated, fitting(stated, market))
         return market.orders(wanted, limited=False).decisions
     test = slice(market.test.start, None)
-    wanted = [stated.get(symbol, 0.0) for symbol in market.panel.symbols] * market.panel.listed[
-        test
-    ]
+    shares = np.array([stated.get(symbol, 0.0) for symbol in market.panel.symbols])
     days_only = market.mandate._replace(bounds=None, target_volatility=None)
-    orders = days_only.at(test).orders(wanted).decisions
+    orders = days_only.at(test).orders(shares * market.panel.listed[test]).decisions
     if list(stated.values()) == [1]:  # Once a symbol is bought, it is held.
         bought = orders > 0
         if market.tape.no_buy is not None:

@@ -19,6 +19,8 @@ def _well_formed(given: Any) -> Any:
         return given.strip()
     if isinstance(given, int) and not isinstance(given, bool):
         raise TapereaderError(f"{given} was not read as text. Put the symbol in quotes.")
+    if hasattr(given, "to_dict"):  # A series. pandas is slow to import.
+        given = given.to_dict()
     if not isinstance(given, Mapping):
         raise TapereaderError(f"give a baseline, a symbol, or weights {_EXAMPLE}.")
     for symbol, weight in given.items():

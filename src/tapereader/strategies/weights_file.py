@@ -129,7 +129,9 @@ def _by_symbol(table: pd.DataFrame, symbols: Sequence[str], futures: bool) -> pd
             exposures[heading] = values.to_numpy()
             continue
         if symbol is None and heading.casefold() != "cash":
-            raise _unknown(heading, symbols)
+            raise TapereaderError(
+                f"the prices have no symbol '{heading}'. {suggest(heading, symbols)}"
+            )
         if columns.setdefault(symbol, values) is not values:
             raise TapereaderError(f"{symbol or heading} is named twice.")
     cash = columns.pop(None, None)
@@ -143,16 +145,14 @@ def _by_symbol(table: pd.DataFrame, symbols: Sequence[str], futures: bool) -> pd
         # NET is a ticker too, so the column must be the total that it is named for.
         total = net if heading.casefold().startswith("net") else gross
         if (abs(total - stated) > 10 * ROUNDING * gross.clip(lower=1)).any():
-            raise _unknown(heading, symbols)
+            raise TapereaderError(
+                f"the prices have no symbol '{heading}', and that column is not the total of the weights."
+            )
     if cash is not None:
         total, all_cash = net + cash.to_numpy(), abs(cash.to_numpy() - 1) <= ROUNDING
         faulty = (abs(total - 1) > ROUNDING) & ~(futures & all_cash)  # Futures use no cash.
         _refuse(total[faulty], f"with cash, the weights sum to {{:g}} and not 1. {_SHARES}")
     return weights
-
-
-def _unknown(heading: str, symbols: Sequence[str]) -> TapereaderError:
-    return TapereaderError(f"the prices have no symbol '{heading}'. {suggest(heading, symbols)}")
 
 
 def _one_row_a_date(weights: pd.DataFrame) -> pd.DataFrame:
