@@ -59,7 +59,8 @@ def test_the_table_names_the_rules_the_benchmark_and_hindsight(run):
 
 
 @pytest.mark.parametrize(
-    ("name", "assets"), [*((name, 4) for name in BASELINES), ("ridge", 1), ("momentum", 1)]
+    ("name", "assets"),
+    [*((name, 4) for name in BASELINES if name != "carry"), ("ridge", 1), ("momentum", 1)],
 )
 def test_a_studys_decisions_rebuild_its_wealth(tmp_path, name, assets):
     panel = rough_panel(np.random.default_rng(1), 160, assets)

@@ -99,9 +99,18 @@ def test_orders_from_before_the_risk_was_known_are_accepted():
 
 def test_a_row_is_accepted_when_too_few_assets_are_listed_to_meet_net():
     keys = {"limits": {"max_weight": 0.3, "net": 1}}
-    first = tapereader.backtest(PRICES, "ucrp", **keys)
-    assert first.decisions.sum(axis=1).iloc[[0, -1]].tolist() == pytest.approx([0.9, 1])
-    assert tapereader.backtest(PRICES, weights=first.decisions, **keys)["limited"] == 0
+    assert (
+        tapereader.backtest(PRICES, weights=row(A=0.3, B=0.3, C=0.3, D=0), **keys)["limited"] == 0
+    )
+    with pytest.raises(TapereaderError, match=r"0\.8, and not `net: 1`"):
+        tapereader.backtest(PRICES, weights=row(A=0.3, B=0.3, C=0.2, D=0), **keys)
+    with pytest.raises(TapereaderError, match="Too few assets are listed"):
+        tapereader.backtest(PRICES, "ucrp", **keys)
+
+
+def test_a_period_with_no_rebalancing_day_is_refused():
+    with pytest.raises(TapereaderError, match="places no order"):
+        tapereader.backtest(RISING, weights=row(A=1), start=DAYS[1], rebalance="monthly")
 
 
 @pytest.mark.parametrize(

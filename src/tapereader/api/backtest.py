@@ -11,6 +11,7 @@ from tapereader.baselines import benchmark
 from tapereader.errors import TapereaderError
 from tapereader.evaluation import metrics
 from tapereader.evaluation.metrics import STARTING_WEALTH, measure, share_limited
+from tapereader.market.mandates import refuse_unworkable
 from tapereader.market.market import Market
 from tapereader.market.opening import Prices, open_market
 from tapereader.market.simulate import Account
@@ -139,6 +140,8 @@ def backtest(
         refuse_strangers(orders, market.panel)
     refuse_idle(market.rules, orders.shape[1])
     market = from_first_order(orders, market)
+    # Whether the limits can be met is judged row by row.
+    refuse_unworkable(market.panel, market.rules.model_copy(update={"limits": None}), market.test)
     mandate = mandate_for(orders, market)
     refuse_breaches(in_force(orders, market), market, mandate)
     placed = mandate.at(slice(market.test.start, None)).orders(line_up(orders, market, alone=True))
@@ -148,6 +151,7 @@ def backtest(
 
 def _baseline(name: str, market: Market) -> Backtest:
     refuse_idle(market.rules, len(market.panel.symbols))
+    refuse_unworkable(market.panel, market.rules, market.test)
     market = benchmark.fitting(name, market)
     return Backtest(name, market, Baseline(name).enter(market))
 
