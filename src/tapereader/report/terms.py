@@ -53,7 +53,8 @@ def other_costs(rules: Rules, holding_costs: bool) -> list[str]:
     if rules.futures:
         sentences.append("Positions are futures, which use no cash.")
     if rate := rules.cash_rate:
-        earned = f"the rates in {rate}" if isinstance(rate, str) else f"{_exact(rate)} a year"
+        dated = f"the rates in {rate}" if isinstance(rate, str) else "the dated rates given"
+        earned = dated if isinstance(rate, str | dict) else f"{_exact(rate)} a year"
         borrows = rules.limits is not None and rules.limits.gross > 1 and not rules.futures
         sentences.append(f"Cash earns {earned}{', and borrowed cash pays the same' * borrows}.")
     return sentences

@@ -146,7 +146,7 @@ def _by_symbol(table: pd.DataFrame, symbols: Sequence[str], futures: bool) -> pd
         total = net if heading.casefold().startswith("net") else gross
         if (abs(total - stated) > 10 * ROUNDING * gross.clip(lower=1)).any():
             raise TapereaderError(
-                f"the prices have no symbol '{heading}', and that column is not the total of the weights."
+                f"the prices have no symbol '{heading}', and that column is not the row's total."
             )
     if cash is not None:
         total, all_cash = net + cash.to_numpy(), abs(cash.to_numpy() - 1) <= ROUNDING
