@@ -15,7 +15,8 @@ STAGE = Stage(
 
 def fingerprinted(params: Params) -> Fingerprinted:
     log = [file for name in params.price_markets for file in entry_files(paths.forward_log(name))]
-    return Fingerprinted(params.price_markets, files=log, packages=["baselines"])
+    side = [file for market in params.price_markets.values() for file in market.side_files]
+    return Fingerprinted(params.price_markets, files=[*side, *log], packages=["baselines"])
 
 
 def run(params: Params) -> None:
@@ -30,7 +31,7 @@ def run(params: Params) -> None:
         scores, panel = Results.load(paths.results(name)).scores, load_panel(name)
         assert isinstance(scores, Trading)
         entries = map(read_entry, entry_files(paths.forward_log(name)))
-        forward = score_log(entries, panel, settings.part(Rules))
+        forward = score_log(entries, panel, settings.part(Rules), settings.features)
         markets[name] = next_positions(scores, panel, settings, forward)
     signals = Signals(markets=markets)
     write_text(paths.SIGNALS, signals.model_dump_json())

@@ -101,3 +101,29 @@ def test_knowing_every_bar_that_has_begun_gains_nothing(seed, freq, dated_by_end
     score = score_log(entries, panel, FREE).scores["pg"]
     foreseen = 10_000 * np.prod(np.maximum(closes[1:] / closes[:-1], 1))
     assert score.on_time == 0 and score.metrics["final_wealth"] < 0.99 * foreseen
+
+
+def published(panel, bar, holds=False, **weights):
+    day, signals = f"{panel.timestamps[bar]:%Y-%m-%d}", {"pg": signal(holds, **weights)}
+    return log.Entry(format=1, as_of=day, published=f"{day}T22:00Z", opens="00:00", signals=signals)
+
+
+def test_a_levered_short_is_scored_as_published_with_the_markets_costs_and_benchmark(tmp_path):
+    (path := tmp_path / "own.csv").write_text("symbol,cost\nS00,0.01\nS01,0.02\n")
+    panel = panel_of([[1, 1], [1, 1], [1, 1], [1.2, 1.1]])
+    mandate = {"limits": {"max_weight": 0.1}, "target_volatility": 0.1, "rebalance": "monthly"}
+    rules = Rules(instruments=str(path), benchmark="S01", **mandate)
+    score = score_log([published(panel, 1, S00=2, S01=-1)], panel, rules).scores["pg"]
+    after_costs = 10_000 / (1 + 2 * 0.01 / 0.99 + 0.02)
+    assert score.metrics["final_wealth"] == pytest.approx(after_costs * 1.3, abs=0.01)
+    # Though it is not a rebalancing day, the benchmark opens with the follower.
+    assert score.passive_metrics["final_wealth"] == pytest.approx(10_000 * 0.98 * 1.1)
+
+
+@pytest.mark.parametrize(("bars", "traded"), [([0, 1, 2], 1), ([1, 2], 1), ([0, 6, 7], 2)])
+def test_between_rebalancing_days_a_follower_trades_only_to_catch_up(bars, traded):
+    panel, rules = panel_of(np.ones(10)), Rules(cost=0.01, rebalance="weekly")
+    entries = [published(panel, bar, bar > 0, S00=1 - n % 2) for n, bar in enumerate(bars)]
+    score = score_log(entries, panel, rules).scores["pg"]
+    assert score.metrics["final_wealth"] == pytest.approx(10_000 * 0.99**traded)
+    assert score.on_time == len(bars)

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tapereader.baselines import benchmark
+from tapereader.evaluation.assess import assess_trading
 from tapereader.evaluation.results import Results
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
@@ -16,6 +18,7 @@ from tapereader.signals.log import Entry
 from tapereader.signals.positions import next_positions
 from tapereader.signals.records import Forward, Signals, staleness
 from tapereader.signals.timing import end_of_next_bar
+from tapereader.strategies.strategy import Entrant
 from tests.evaluation.scripted import assess, trend_follower
 from tests.markets import market_of, panel_of, planted_closes
 from tests.signals import scenes
@@ -108,3 +111,24 @@ def test_a_signal_is_stale_once_the_next_bar_should_be_over(times, over):
     market = scenes.market(as_of=times[-1].isoformat(), expires=end_of_next_bar(panel, []))
     assert staleness(market, over - second) is None
     assert staleness(market, over + second).startswith("Stale")
+
+
+@pytest.mark.parametrize(("bars", "is_monday"), [(201, True), (200, False)])
+def test_signals_carry_the_mandate_and_the_costs_of_the_last_bar(bars, is_monday, tmp_path):
+    (path := tmp_path / "own.csv").write_text("symbol,cost\nS01,0.002\n")
+    rules = {"instruments": str(path), "capital": 1e6, "rebalance": "weekly", "benchmark": "S00"}
+    rules["limits"] = {"min_weight": -1, "gross": 2}
+    closes = np.exp(np.arange(bars)[:, None] % 2 * [0.01, 0.02])
+    market = market_of(panel_of(closes, volume=1e8 / closes), "40", **rules)
+    orders = market.orders(np.tile([1.5, -0.5], (len(market.test), 1))).decisions
+    held = Entrant(benchmark.decisions(market))
+    scores = assess_trading(market, {"S00": held}, {"sheet": Entrant(orders, unchecked=True)}, {})
+    found = positions((scores, market), **rules)
+    sheet = found.signals["sheet"]
+    assert (found.rebalances, sheet.holds, sheet.unchecked) == (is_monday, not is_monday, True)
+    assert found.costs == {"S00": 0.00025, "S01": 0.002}
+    assert found.impact == pytest.approx({"S00": 0.01 / 1e4, "S01": 0.02 / 1e4})
+    assert (found.limits_on("sheet"), found.limits_on("S00")) == ((-1, 2, 2, None), None)
+    header, _, short, *_ = Signals(markets={"m": found}).to_csv().splitlines()
+    assert header.endswith(",order") and short.endswith(",yes" if is_monday else ",no")
+    assert float(short.split(",")[4]) == pytest.approx(-0.5, abs=0 if is_monday else 0.05)

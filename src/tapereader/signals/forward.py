@@ -14,8 +14,10 @@ import pandas as pd
 
 from tapereader.baselines import benchmark
 from tapereader.evaluation.metrics import measure
+from tapereader.market.mandates import Calendar
 from tapereader.market.market import Market
-from tapereader.params.markets import Rules
+from tapereader.market.simulate import Account
+from tapereader.params.markets import FeatureParams, Rules
 from tapereader.prices.exchanges import zone_of
 from tapereader.prices.findings import moment
 from tapereader.prices.intervals import DAY
@@ -33,6 +35,8 @@ class _Follower:
     """By the last bar before the fill. A later publication replaces an earlier one."""
     on_time: int = 0
     late: int = 0
+    in_step_since: int = -1
+    """The rebalancing bar whose holdings it last traded to."""
 
 
 class _Beginnings:
@@ -76,11 +80,20 @@ def _count(beginnings: pd.DatetimeIndex, until: pd.Timestamp) -> int:
     return int(beginnings.searchsorted(until, side="right"))
 
 
-def score_log(entries: Iterable[Entry], panel: Panel, rules: Rules) -> Forward:
-    """`entries` are in order of publication."""
+def score_log(
+    entries: Iterable[Entry], panel: Panel, rules: Rules, features: FeatureParams | None = None
+) -> Forward:
+    """`entries` are in order of publication. `features` are for a benchmark that needs them.
+
+    What was published is traded as it stands: it was under the mandate of its day.
+    """
     times, begun = panel.timestamps, _Beginnings(panel)
     followers: dict[str, _Follower] = defaultdict(_Follower)
     unscorable, known = 0, set(panel.symbols)
+    due = Calendar.of(panel, rules).due
+    rebalanced = np.arange(len(panel))
+    if due is not None:
+        rebalanced = np.maximum.accumulate(np.where(due[:, 0], rebalanced, 0))
     for entry in entries:
         own_fill = int(times.searchsorted(pd.Timestamp(entry.as_of), side="right"))
         fill = max(own_fill, begun.by(entry))
@@ -91,24 +104,39 @@ def score_log(entries: Iterable[Entry], panel: Panel, rules: Rules) -> Forward:
                 unscorable += 1
                 continue
             follower = followers[name]
-            follower.orders[fill - 1] = np.array([signal.weights.get(s, 0) for s in panel.symbols])
+            # Between rebalancing days, only a follower who is new or missed one has to trade.
+            period = int(rebalanced[max(own_fill - 1, 0)])
+            rests = due is not None and signal.holds and follower.in_step_since == period
+            if not rests or fill - 1 in follower.orders:
+                weights = [signal.weights.get(symbol, 0) for symbol in panel.symbols]
+                follower.orders[fill - 1], follower.in_step_since = np.array(weights), period
             follower.on_time += fill == own_fill
             follower.late += fill > own_fill
     if not followers:
         return Forward(unscorable=unscorable)
     # Nobody can trade at a close after reading a signal that was made from it.
     rules = rules.model_copy(update={"fill": "next_open"}) if rules.fill == "close" else rules
-    market = Market.untrained(panel, rules)
-    scores = {name: _score(follower, market) for name, follower in followers.items()}
+    market = Market.untrained(panel, rules, features if rules.benchmark else None)
+    firsts = {name: min(follower.orders) for name, follower in followers.items()}
+    passive = {bar: _benchmark(market, bar, rebalanced[bar]) for bar in set(firsts.values())}
+    scores = {name: _score(own, market, passive[firsts[name]]) for name, own in followers.items()}
     return Forward(scores=scores, unscorable=unscorable)
 
 
-def _score(follower: _Follower, market: Market) -> ForwardScore:
+def _benchmark(market: Market, first: int, rebalanced: int) -> Account:
+    """From the bar `first`. Like a follower, it opens with what it has held since `rebalanced`."""
+    earlier = replace(market, start=int(rebalanced))
+    decisions = benchmark.decisions(earlier)
+    if waited := first - rebalanced:
+        decisions[waited] = earlier.simulate(decisions).weights[waited]
+    return replace(market, start=first).simulate(decisions[waited:])
+
+
+def _score(follower: _Follower, market: Market, passive: Account) -> ForwardScore:
     first = min(follower.orders)
     market = replace(market, start=first)
     decisions = np.full((len(market.test), len(market.panel.symbols)), np.nan)
     decisions[np.array(list(follower.orders)) - first] = list(follower.orders.values())
-    passive = market.simulate(benchmark.decisions(market))
     return ForwardScore(
         on_time=follower.on_time,
         late=follower.late,

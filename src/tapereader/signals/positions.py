@@ -1,11 +1,14 @@
 """The next positions: the backtest's own last decisions, not a second run of the policy."""
 
 import datetime as dt
+from typing import Any
 
 import numpy as np
 
-from tapereader.evaluation.results import Performance, Trading
-from tapereader.params.markets import MarketParams
+from tapereader.evaluation.results import Trading
+from tapereader.market.mandates import Calendar
+from tapereader.market.tape import make_tape
+from tapereader.params.markets import MarketParams, Rules
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
 from tapereader.signals.records import BASELINE, Forward, MarketSignals, Signal
@@ -25,7 +28,6 @@ def next_positions(
     ended = settings.end and dt.datetime.fromisoformat(settings.end) + dt.timedelta(
         1
     ) < expires.replace(tzinfo=None)
-    verdicts = {name: agent.verdict.outcome for name, agent in scores.agents.items()}
     closes = dict(zip(panel.symbols, panel.marks[-1].tolist(), strict=True))
     return MarketSignals(
         as_of=moment(panel.timestamps[-1]),
@@ -33,11 +35,12 @@ def next_positions(
         closes=closes,
         unquoted=np.array(panel.symbols)[~panel.traded[-1]].tolist(),
         awaited=awaited(panel) if is_live and not ended else [],
-        cost=settings.cost,
+        **_terms(panel, settings.part(Rules)),
+        benchmark=scores.passive,
         simulated=settings.source == "simulated",
         live=is_live and not ended,
         signals={
-            name: _signal(strategy, scores.symbols, verdicts.get(name, BASELINE))
+            name: _signal(scores, name)
             for name, strategy in scores.strategies.items()
             if not strategy.hindsight
         },
@@ -54,8 +57,36 @@ def awaited(panel: Panel) -> list[str]:
     return np.array(panel.symbols)[lacking & is_late].tolist()
 
 
-def _signal(strategy: Performance, symbols: list[str], verdict: str) -> Signal:
+def _terms(panel: Panel, rules: Rules) -> dict[str, Any]:
+    """What the rules say of an order at the last close."""
+
+    def by_symbol(row: np.ndarray) -> dict[str, float]:
+        return dict(zip(panel.symbols, row.tolist(), strict=True))
+
+    due = Calendar.of(panel, rules).due
+    terms = {
+        "cost": rules.cost,
+        "futures": rules.futures,
+        "limits": rules.bounds(len(panel.symbols)) if rules.limits else None,
+        "rebalance": rules.rebalance,
+        "rebalances": due is None or bool(due[-1, 0]),
+    }
+    if rules.instruments is None and rules.capital is None:
+        return terms
+    bar = make_tape(panel, rules).at(-1)
+    terms["costs"] = by_symbol(np.broadcast_to(bar.cost, len(panel.symbols)))
+    if rules.capital and bar.impact is not None:
+        terms["impact"] = by_symbol(bar.impact / rules.capital**0.5)
+    return terms
+
+
+def _signal(scores: Trading, name: str) -> Signal:
+    strategy, agent = scores.strategies[name], scores.agents.get(name)
     order = strategy.last_decision
     weights = (strategy.holdings if order is None else order).round(DECIMALS) + 0.0
-    named = dict(zip(symbols, weights.tolist(), strict=True))
-    return Signal(weights=named, holds=order is None, verdict=verdict)
+    return Signal(
+        weights=dict(zip(scores.symbols, weights.tolist(), strict=True)),
+        holds=order is None,
+        verdict=agent.verdict.outcome if agent else BASELINE,
+        unchecked=bool(agent and agent.unchecked),
+    )

@@ -6,9 +6,10 @@ from io import StringIO
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tapereader.errors import TapereaderError
+from tapereader.params.limits import Bounds
 from tapereader.spreadsheet import escape
 
 BASELINE = "baseline"
@@ -21,10 +22,12 @@ class Record(BaseModel):
 
 class Signal(Record):
     weights: dict[str, float]
-    """Shares of wealth to hold over the next bar. The rest is cash."""
+    """Shares of wealth to hold over the next bar. A short is negative."""
     holds: bool
     """The strategy placed no order, so `weights` is what it already has."""
     verdict: str
+    unchecked: bool = Field(False, exclude_if=lambda unchecked: not unchecked)
+    """Nothing shows that the verdict was earned without later prices."""
 
 
 class ForwardScore(Record):
@@ -37,7 +40,7 @@ class ForwardScore(Record):
     bars: int
     metrics: dict[str, float]
     passive_metrics: dict[str, float]
-    """Of the passive baseline over the same bars."""
+    """Of the benchmark over the same bars."""
 
 
 class Forward(Record):
@@ -58,6 +61,16 @@ class MarketSignals(Record):
     awaited: list[str] = []
     """Set while the last bar has come for too few assets to be acted on: those that lack it."""
     cost: float
+    costs: dict[str, float] = {}
+    """By symbol, in place of `cost`."""
+    impact: dict[str, float] = {}
+    """Added to a symbol's cost, times the root of the value traded."""
+    futures: bool = False
+    limits: Bounds | None = None
+    benchmark: str | None = None
+    rebalance: str = "bar"
+    rebalances: bool = True
+    """Whether `as_of` is a bar on which orders are placed."""
     simulated: bool
     live: bool
     """Whether the source can bring new bars."""
@@ -67,6 +80,14 @@ class MarketSignals(Record):
     @property
     def agents(self) -> list[str]:
         return [name for name, signal in self.signals.items() if signal.verdict != BASELINE]
+
+    @property
+    def untradable(self) -> list[str]:
+        """An order for a future needs no close, so it can wait for its exchange to open."""
+        return [] if self.futures else self.unquoted
+
+    def limits_on(self, strategy: str) -> Bounds | None:
+        return None if strategy == self.benchmark else self.limits
 
 
 class Signals(Record):
@@ -84,9 +105,12 @@ class Signals(Record):
     def to_csv(self) -> str:
         text = StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["as_of", "market", "strategy", "symbol", "weight", "verdict"])
+        header = ["as_of", "market", "strategy", "symbol", "weight", "verdict"]
+        has_days = any(market.rebalance != "bar" for market in self.markets.values())
+        writer.writerow(header + ["order"] * has_days)
         writer.writerows(
             [market.as_of, name, strategy, escape(symbol), weight, signal.verdict]
+            + ["no" if signal.holds else "yes"] * has_days
             for name, market in self.markets.items()
             for strategy, signal in market.signals.items()
             for symbol, weight in signal.weights.items()

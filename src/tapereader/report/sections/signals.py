@@ -16,7 +16,8 @@ def next_positions(market: Scored[Trading]) -> Section | None:
     for name in wording.featured(scores):
         agent = scores.agents.get(name)
         standing = wording.verdict(agent.verdict.outcome) if agent else wording.role(scores, name)
-        rows.append((wording.named(market, name), standing, position(market.signals.signals[name])))
+        held = position(market.signals.signals[name], market.signals.futures)
+        rows.append((wording.named(market, name), standing, held))
     lead = (
         f"Chosen at the close of {market.signals.as_of}, the last bar of these prices, for the bar "
         "after it. In a study, reports/signals.csv has every weight."
