@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 
 ENV_BARS, ENV_EPISODES = 5000, 100
+BOOK_BARS, BOOK_ASSETS, MOMENTUM_BARS = 2520, 50, 250
+LONGS, SHORTS = 2.25, 0.75
+COST, CASH_RATE, BORROW_RATE = 0.001, 0.03, 0.02
+CAPITAL, VALUE_TRADED = 1e7, 1e8
 
 
 def simulated_closes(bars, assets=1, volatility=0.01, seed=0):
@@ -37,3 +41,12 @@ def online_benchmark(path):
     closes = pd.read_csv(path)
     closes = pd.DataFrame(np.vstack([np.ones(closes.shape[1]), closes])).add_prefix("S")
     return closes.set_axis(pd.bdate_range("1962-07-02", periods=len(closes), name="timestamp"))
+
+
+def levered_book():
+    """Closes, and weights that are long the better half by momentum and short the rest."""
+    closes = simulated_closes(BOOK_BARS, BOOK_ASSETS)
+    rank = np.log(closes).diff(MOMENTUM_BARS).iloc[MOMENTUM_BARS:].rank(axis=1)
+    lead = rank - (BOOK_ASSETS + 1) / 2
+    half = lead.clip(lower=0).sum(axis=1).iloc[0]
+    return closes, lead * np.where(lead > 0, LONGS, SHORTS) / half

@@ -60,6 +60,18 @@ def backtest(path):
     return lambda: {"work": 2 * len(closes), "pamr": growth("pamr"), "olmar": growth("olmar")}
 
 
+def levered_backtest():
+    from benchmarks.agreement import score
+
+    closes, weights = inputs.levered_book()
+
+    def run_round():
+        result = score(closes, weights, cost=inputs.COST)
+        return {"work": len(weights), "growth": result.wealth.iloc[-1] / result.wealth.iloc[0]}
+
+    return run_round
+
+
 def environment(window):
     import gymnasium
 

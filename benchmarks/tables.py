@@ -1,13 +1,14 @@
 """The docs' tables, written from results.json between `<!-- name -->` markers."""
 
 import re
+from statistics import median
 
 from benchmarks import learning_tables
 from benchmarks.markdown import cell, table
 from benchmarks.race import ROOT
 
-PAGES = [
-    ROOT / page for page in ("README.md", "docs/speed.md", "docs/learning.md", "docs/verdict.md")
+PAGES = [ROOT / "README.md"] + [
+    ROOT / f"docs/{page}.md" for page in ("speed", "learning", "verdict", "agreement")
 ]
 TARGETS = {
     "dqn_vs_rejax": 4,
@@ -118,7 +119,28 @@ def _scale(results):
     return table(["Study", "Seconds", "Growth", "Peak GB", "Growth", "Slowest stages"], rows)
 
 
+def _agreement(results):
+    rows = [
+        [own["peer"], case, f"{own['ours']:.4g}", f"{own['theirs']:.4g}", f"{own['gap']:.1e}"]
+        for case, own in results["agreement"]["cases"].items()
+    ]
+    return table(["Peer", "Case", "Our growth", "Theirs", "Largest gap"], rows)
+
+
+def _book_race(results):
+    own = results["agreement"]
+    rows = [
+        [name, median(side["seconds"]), side["startup_seconds"], side["compile_seconds"]]
+        for name, side in own["sides"].items()
+    ]
+    headings = ["Side", "A backtest, s", "Start-up, s", "First call, extra s"]
+    load = f"with a load average of {own['load_before']:.1f}"
+    return f"{table(headings, rows)}\n\nMeasured on one of {own['machine']}, {load}."
+
+
 BLOCKS = {
+    "agreement": (["agreement"], _agreement),
+    "book_race": (["agreement"], _book_race),
     "ratios": (SPEED, _ratios),
     "races": (SPEED, _races),
     "cartpole": (["cartpole"], _cartpole),
