@@ -121,10 +121,13 @@ def test_the_commands_and_schedules_in_the_docs_work(command):
         (docs / f"{page}.md").read_text() for page in ("signals", "scheduling", "scaling")
     )
     bull = market({"pg": signal(AAPL=0.5, MSFT=0.5)}, {"AAPL": 100, "MSFT": 30})
-    write_text(paths.SIGNALS, Signals(markets={"bull": bull}).model_dump_json())
+    futures = market({"pg": signal(GOLD=1, SP500=-1)}, {"GOLD": 1, "SP500": 1}, futures=True)
+    write_text(paths.SIGNALS, Signals(markets={"bull": bull, "futures": futures}).model_dump_json())
+    Path("values.csv").write_text("symbol,contract_value\nGOLD,200000\nSP500,250000\n")
     Path("dvc.yaml").touch()
     lines = re.findall(r"(?m)^tapereader signal(.*)", text)
     assert len(lines) > 3 and all("as of the close" in command(line) for line in lines)
     assert len(entry_files(paths.forward_log("bull"))) == 1
+    assert f"```csv\n{Path('orders.csv').read_text()}```" in text
     schedules = re.findall(r"(?m)^schedule: (.*)", text)
     assert len({ScheduleParams.parse(YAML(typ="safe").load(one)) for one in schedules}) == 3
