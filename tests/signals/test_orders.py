@@ -65,7 +65,7 @@ def test_orders_are_whole_lots_near_the_target_and_never_borrow(seed, lot, cost)
 @pytest.mark.parametrize(
     "text",
     [
-        "symbol,shares\nA,1000\nB,2.5\n",
+        "symbol,shares\nA,1000\nB,2.5\nTotal,1002.5\n",
         "\ufeffMy account\r\n\r\nQuantity;Name;Ticker\r\n600;x;a\r\n;;\r\n2,5;y;B\r\n400;x;A\r\n",
         'SYMBOL,QTY\nA,"1,000"\nB,2.5',
     ],

@@ -12,6 +12,7 @@ from tapereader.spreadsheet import unescape
 from tapereader.storage import typed_path
 
 SYMBOL = ("symbol", "ticker", "code", "asset", "instrument")
+TOTALS = ("total", "totals", "sum")
 SIDE = ("side", "direction", "long/short")
 SIDES = {"long": 1, "l": 1, "buy": 1, "b": 1, "": 1, "short": -1, "s": -1, "sell": -1}
 SHARES = ("shares", "quantity", "qty", "units", "position")
@@ -48,6 +49,8 @@ def _rows(
     known = {symbol.casefold(): symbol for symbol in symbols} | {s: s for s in symbols}
     for name, number in rows:
         if not (symbol := known.get(name) or known.get(name.casefold())):
+            if name.casefold() in TOTALS:
+                continue
             raise TapereaderError(
                 f"You name {name!r}, which this market does not trade. {suggest(name, symbols)} "
                 "Leave out other assets, and give cash as --cash."
