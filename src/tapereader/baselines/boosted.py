@@ -1,5 +1,6 @@
 """Gradient-boosted trees on the agents' own features, traded as `ridge` is."""
 
+from itertools import islice
 from math import ceil
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,8 +21,9 @@ from tapereader.market.market import Market
 if TYPE_CHECKING:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-MAX_TREES = 100
-LEARNING_RATE = 0.05
+MAX_TREES = 60
+EXAMPLES_PER_TREE = 50
+LEARNING_RATE = 0.08
 DEPTH = 3
 LEAF_SHARE = 0.02
 """Of the examples. Returns are mostly noise, which a small leaf would learn."""
@@ -29,7 +31,6 @@ INPUT_SHARE = 0.3
 BINS = 32
 MAX_EXAMPLES = 30_000
 """Beyond so many, evenly spaced bars are used."""
-LEAST_TREES = 1
 
 
 class Trees(NamedTuple):
@@ -38,7 +39,6 @@ class Trees(NamedTuple):
     count: int
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
-        from itertools import islice
         if self.fitted is None:
             return np.zeros(windows.shape[:2])
         inputs = windows.reshape(-1, windows.shape[-1])
@@ -57,13 +57,15 @@ def boosted(market: Market) -> np.ndarray:
 
 def _tune(splits: list[Split]) -> tuple[int, list[Model]]:
     """Early stopping: the number of trees after which the trials' error is least."""
-    models, errors = [_fit(split.train, MAX_TREES) for split in splits], np.zeros(MAX_TREES)
+    examples = int(np.isfinite(splits[0].train.outcomes).sum())
+    most = min(MAX_TREES, 1 + examples // EXAMPLES_PER_TREE)
+    models, errors = [_fit(split.train, most) for split in splits], np.zeros(most)
     for model, split in zip(models, splits, strict=True):
         inputs, outcomes = _sample(split.trial)
         if model.fitted is not None and len(outcomes):
             stages = model.fitted.staged_predict(inputs)
             errors += [np.square(stage - outcomes).sum() for stage in stages]
-    count = LEAST_TREES + int(errors[LEAST_TREES - 1 :].argmin())
+    count = 1 + int(errors.argmin())
     return count, [model._replace(count=count) for model in models]
 
 

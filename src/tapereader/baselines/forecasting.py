@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
 from tapereader.baselines.orders import hold_the_best, place_orders
 from tapereader.baselines.sizing import is_plain
-from tapereader.baselines.trader import Forecast, Trader
+from tapereader.baselines.trader import Forecast, Trader, with_lead
 from tapereader.baselines.universe import cash_to_beat
 from tapereader.features.folds import Fold
 from tapereader.features.windows import CLIP
@@ -33,7 +34,6 @@ class Examples(NamedTuple):
     """(bars, assets, inputs)"""
     outcomes: np.ndarray
     """(bars, assets), NaN where unknown."""
-    horizon: int
 
 
 class Split(NamedTuple):
@@ -69,7 +69,7 @@ def _all_in[S: Hashable](
     """Validation picks the model by error, and the horizon and band by wealth."""
 
     def examples(windows: np.ndarray, bars: range, horizon: int) -> Examples:
-        return Examples(windows, _returns_ahead(market, bars, horizon), horizon)
+        return Examples(windows, _returns_ahead(market, bars, horizon))
 
     def scores(model: Model, windows: np.ndarray, bars: range) -> np.ndarray:
         return np.where(market.panel.listed[bars.start : bars.stop], model(windows), np.nan)
@@ -103,41 +103,57 @@ def _by_risk[S: Hashable](
     """
     market = trader.market
     past = _fitted_bars(market, fold, range(fold.train.start, fold.test_start))
-    windows, trial = market.windows(fold.scaler, past), trial_bars(market, past)
+    windows, trial = _by_own_risk(trader, fold, past, past), trial_bars(market, past)
     period, longest = trader.period(past), max(len(past) // (4 * BLOCKS), 1)
 
-    def expected(ratios: np.ndarray, bars: range, horizon: int) -> Forecast:
-        return Forecast(ratios * trader.risk[bars.start : bars.stop], horizon)
+    def forecast(ratios: list[np.ndarray], horizons: tuple[int, ...], bars: range) -> Forecast:
+        returns = np.mean(ratios, axis=0) * trader.risk[bars.start : bars.stop]
+        return Forecast(returns, median_low(horizons))
 
-    fits, forecasts = {}, {}
-    for horizon in dict.fromkeys(min(max(own, period), longest) for own in SLOW_HORIZONS):
-        returns = np.expm1(_returns_ahead(market, past, horizon)) if SIMPLE else _returns_ahead(market, past, horizon)
-        ratios = returns / horizon / trader.risk[past.start : past.stop]
-        known = Examples(windows, ratios, horizon)
-        splits = _purged_splits(known)
+    horizons = tuple(dict.fromkeys(min(max(own, period), longest) for own in SLOW_HORIZONS))
+    fits, held_out = {}, {}
+    for horizon in horizons:
+        returns = np.expm1(_returns_ahead(market, past, horizon)) / horizon
+        known = Examples(windows, returns / trader.risk[past.start : past.stop])
+        splits = _purged_splits(known, horizon)
         settings, models = learner.tune(splits)
-        held_out = [model(own.trial.windows) for model, own in zip(models, splits, strict=True)]
-        fits[horizon] = known, settings
-        forecasts[horizon] = expected(np.vstack(held_out)[-len(trial) :], trial, horizon)
-    horizon, style = trader.choose(forecasts, trial)
-    LOG.append((horizon, fits[horizon][1], tuple(style)))
-    model = learner.fit(*fits[horizon])
-    return trader.follow(
-        lambda bars: expected(model(market.windows(fold.scaler, bars)), bars, horizon), bars, style
+        blocks = [model(own.trial.windows) for model, own in zip(models, splits, strict=True)]
+        fits[horizon], held_out[horizon] = (known, settings), np.vstack(blocks)[-len(trial) :]
+    choices = [horizons, *((own,) for own in horizons)]
+    chosen, style = trader.choose(
+        {own: forecast([held_out[horizon] for horizon in own], own, trial) for own in choices},
+        trial,
     )
+    LOG.append((chosen, [fits[h][1] for h in chosen], tuple(style)))
+    longer = with_lead(bars)
+    windows = _by_own_risk(trader, fold, past, longer)
+    ratios = [learner.fit(*fits[horizon])(windows) for horizon in chosen]
+    return trader.wanted(forecast(ratios, chosen, longer), longer, style)[-len(bars) :]
 
-SIMPLE = True
+
 LOG = []
 
-def _purged_splits(known: Examples) -> list[Split]:
+
+def _by_own_risk(trader: Trader, fold: Fold, past: range, bars: range) -> np.ndarray:
+    """The windows, with prices rescaled so that a bond's moves count for as much as oil's."""
+    windows, features = trader.market.windows(fold.scaler, bars), trader.market.features
+    prices = slice(features.window * len(features.prices))
+    risks = trader.risk[past.start : past.stop]
+    usual = np.sqrt(np.nansum(np.square(risks)) / max(np.isfinite(risks).sum(), 1))
+    windows[:, :, prices] += fold.scaler.mean[prices] / fold.scaler.scale[prices]
+    windows[:, :, prices] *= np.nan_to_num(usual / trader.risk[bars.start : bars.stop, :, None])
+    return windows.clip(-CLIP, CLIP, out=windows)
+
+
+def _purged_splits(known: Examples, horizon: int) -> list[Split]:
     """No outcome that a model learns from shares a bar with one of its trial's."""
-    windows, outcomes, horizon = known
+    windows, outcomes = known
     splits = []
     for start, stop in pairwise(len(outcomes) * block // BLOCKS for block in range(BLOCKS + 1)):
         others = outcomes.copy()
         others[max(start - horizon, 0) : stop + horizon] = np.nan
-        trial = Examples(windows[start:stop], outcomes[start:stop], horizon)
-        splits.append(Split(Examples(windows, others, horizon), trial))
+        trial = Examples(windows[start:stop], outcomes[start:stop])
+        splits.append(Split(Examples(windows, others), trial))
     return splits
 
 

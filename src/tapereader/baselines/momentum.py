@@ -1,7 +1,6 @@
 """Hold what has been rising, over the span that would have paid best so far."""
 
 from collections.abc import Iterator
-from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from tapereader.baselines.definition import baseline
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
 from tapereader.baselines.orders import hold_the_best, place_orders
 from tapereader.baselines.sizing import is_plain
-from tapereader.baselines.trader import Forecast, Trader
+from tapereader.baselines.trader import Forecast, Trader, with_lead
 from tapereader.baselines.universe import in_proportion
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
@@ -49,7 +48,9 @@ def _by_risk(market: Market) -> np.ndarray:
         now, risk = np.arange(bars.start, bars.stop), trader.risk[bars.start : bars.stop]
         returns = np.zeros(risk.shape)
         for lookback in lookbacks:
-            then = np.take_along_axis(log_closes, np.maximum(now[:, None] - lookback, first), axis=0)
+            then = np.take_along_axis(
+                log_closes, np.maximum(now[:, None] - lookback, first), axis=0
+            )
             limit = FULL_TREND * risk * np.sqrt(lookback)
             returns += (log_closes[now] - then).clip(-limit, limit) / lookback
         horizon = max(period, ceil(max(lookbacks) / 10))
@@ -60,8 +61,11 @@ def _by_risk(market: Market) -> np.ndarray:
         period = trader.period(past)
         forecasts = {own: forecast(own, period, past) for own in BLENDS}
         lookbacks, style = trader.choose(forecasts, past)
-        from tapereader.baselines.forecasting import LOG; LOG.append((lookbacks, tuple(style)))
-        return trader.follow(partial(forecast, lookbacks, period), bars, style)
+        from tapereader.baselines.forecasting import LOG
+
+        LOG.append((lookbacks, tuple(style)))
+        longer = with_lead(bars)
+        return trader.wanted(forecast(lookbacks, period, longer), longer, style)[-len(bars) :]
 
     return trader.orders(market.test, walk_forward(market, plan))
 

@@ -1,6 +1,6 @@
 """From expected returns to orders, under a market's limits, costs and rebalancing days."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -19,7 +19,8 @@ from tapereader.prices.instruments import read_instruments
 
 REBALANCE_BARS = 21
 LEAD_BARS = 250
-"""Forecasts begin so long before a fold, so that it does not start its smoothing afresh."""
+LUCK = 0.5
+"""To replace a default, a setting must gain so many standard errors of a Sharpe ratio."""
 
 
 class Forecast(NamedTuple):
@@ -33,12 +34,17 @@ class Style(NamedTuple):
     """`spread` over all assets by forecast and risk, also `hedged` by correlation, or the `top`."""
     smoothing: float = 0.25
     """The forecast's half-life, in horizons."""
-    band: float = 1.0
+    band: float = 0.5
     """A forecast is followed once it has moved by this many times the cost of trading."""
 
 
 SMOOTHINGS = (0.0, 0.25, 1.0, 4.0)
-BANDS = (0.25, 1.0, 2.0, 4.0)
+BANDS = (0.5, 1.0, 2.0, 4.0)
+
+
+def with_lead(bars: range) -> range:
+    """A fold's forecasts begin early, so that it does not start its smoothing and bands afresh."""
+    return range(max(bars.start - LEAD_BARS, 0), bars.stop)
 
 
 class Trader:
@@ -67,19 +73,17 @@ class Trader:
         forms = ["spread"]
         if len(self.market.panel.symbols) > 1:
             forms = ["hedged", "spread", *([] if self.is_scaled else ["top"])]
-        style = Style(forms[0])
-        key = max(forecasts, key=lambda key: sharpe(key, style))
-        for name, values in ("form", forms), ("smoothing", SMOOTHINGS), ("band", BANDS):
-            others = (style._replace(**{name: value}) for value in values)
-            style = max([style, *others], key=lambda style: sharpe(key, style))
-        return key, style
+        margin = LUCK / np.sqrt(len(bars))
 
-    def follow(
-        self, forecast: Callable[[range], Forecast], bars: range, style: Style
-    ) -> np.ndarray:
-        """The weights wanted on a fold's bars."""
-        longer = range(max(bars.start - LEAD_BARS, 0), bars.stop)
-        return self.wanted(forecast(longer), longer, style)[-len(bars) :]
+        def best(choices: list[tuple[K, Style]]) -> tuple[K, Style]:
+            rival = max(choices, key=lambda choice: sharpe(*choice))
+            return rival if sharpe(*rival) > sharpe(*choices[0]) + margin else choices[0]
+
+        key, style = best([(key, Style(forms[0])) for key in forecasts])
+        for name, values in ("form", forms), ("smoothing", SMOOTHINGS), ("band", BANDS):
+            others = [(key, style._replace(**{name: value})) for value in values]
+            key, style = best([(key, style), *others])
+        return key, style
 
     def orders(self, bars: range, wanted: np.ndarray) -> np.ndarray:
         return place_orders(self.market, bars, wanted, every=REBALANCE_BARS)
@@ -92,7 +96,12 @@ class Trader:
             return wanted
         returns = forecast.returns
         if style.smoothing:
-            returns = pd.DataFrame(returns).ewm(halflife=style.smoothing * forecast.horizon).mean().to_numpy()
+            returns = (
+                pd.DataFrame(returns)
+                .ewm(halflife=style.smoothing * forecast.horizon)
+                .mean()
+                .to_numpy()
+            )
         known = ~np.isnan(self.risk[at] + returns[days])
         returns = np.where(known, self._after_holding(returns[days], at), np.nan)
         bands = style.band * self._costs(at) / forecast.horizon
@@ -179,7 +188,9 @@ class Trader:
     @cached_property
     def _correlations(self) -> list[tuple[slice, np.ndarray]]:
         market = self.market
-        return list(correlation_factors(market.channels[:, :, 0], market.panel.listed, self.per_year))
+        return list(
+            correlation_factors(market.channels[:, :, 0], market.panel.listed, self.per_year)
+        )
 
     @cached_property
     def _at_usual_risk(self) -> Market:
