@@ -12,19 +12,19 @@ import pandas as pd
 from tapereader.agents.decide import decide, refuse_mismatch
 from tapereader.agents.model import Model
 from tapereader.agents.player import InformedPlayer, ObservingPlayer
-from tapereader.api.markets import market_settings, read_panel
 from tapereader.archive import read_archive, write_archive
 from tapereader.errors import TapereaderError
 from tapereader.features.channels import compute_channels
 from tapereader.features.folds import Fold
+from tapereader.features.outside import about_inputs
 from tapereader.market.environment import MarketEnv
 from tapereader.market.market import Market
-from tapereader.market.opening import Prices
+from tapereader.market.opening import Prices, market_settings, read_panel
 from tapereader.params.markets import MarketParams, Rules, SplitParams
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
 from tapereader.storage import typed_path
-from tapereader.strategies.kinds import Trained
+from tapereader.strategies.kinds import Trained, warn
 from tapereader.strategies.strategy import Entrant
 
 SAME_LENGTH = 1.5
@@ -35,6 +35,7 @@ _REMEMBERED = {
     "timezone",
     "adjusted",
     "accept",
+    "resample",
     *Rules.model_fields,
 }
 """The keys of a market that still hold for new prices. `splits`, for one, may not."""
@@ -97,7 +98,8 @@ class Agent:
         market = self._meeting(prices, keywords)[1]
         if len(market.panel.symbols) > 1:
             return gymnasium.make("tapereader/Portfolio-v0", prices=market)
-        actions = self.model.settings.environment_actions
+        is_sized = market.mandate.bounds is not None
+        actions = "weights" if is_sized else self.model.settings.environment_actions
         return gymnasium.make("tapereader/SingleAsset-v0", prices=market, actions=actions)
 
     def predict(self, observation: np.ndarray, env: gymnasium.Env | None = None) -> Any:
@@ -159,18 +161,20 @@ class Agent:
             model = self._moved_onto(market.panel, market.test.start)
             if not _same_scales(model.folds, market.folds):
                 raise _unsuited("The environment has other features or scales than the agent's")
+            model = replace(model, features=model.features.moved_to(market.features.places))
             refuse_mismatch(model, market)
             self._informed = InformedPlayer(model, market)
         return self._informed
 
     def _meeting(self, prices: Prices, keywords: dict[str, Any]) -> tuple[Model, Market]:
         """The model, and these prices as its market."""
-        for key in keywords.keys() & {"features", *SplitParams.model_fields}:
+        for key in keywords.keys() & SplitParams.model_fields:
             raise TapereaderError(f"`{key}` was settled when the agent was trained. Remove it.")
-        features = self.model.features
+        features = self.model.features.moved_to(keywords.get("features") or {})
         settings = market_settings(prices, self.keywords | keywords | {"features": features})
-        panel = read_panel(prices, settings)[0]
-        model = self._moved_onto(panel, features.window)
+        panel, findings = read_panel(prices, settings)
+        warn(about_inputs(findings))
+        model = replace(self._moved_onto(panel, features.window), features=features)
         channels = compute_channels(panel, features)
         return model, Market(panel, settings.part(Rules), features, channels, model.folds)
 
@@ -196,6 +200,8 @@ class Agent:
 
 def _as_action(order: np.ndarray, held: np.ndarray, actions: str) -> Any:
     if actions == "weights":
+        if len(order) > 1:  # A portfolio has no action for no order, and ignores this one.
+            order = np.nan_to_num(order)
         return order.astype(np.float32)
     position = np.sign(held).item()
     target = position if np.isnan(order).all() else order.item()

@@ -42,10 +42,5 @@ def suited_to(market: Market) -> tuple[str, ...]:
     )
 
 
-def passive(market: Market) -> str:
-    """The baseline that stands for having no view."""
-    return "buy_and_hold" if len(market.panel.symbols) == 1 else "ucrp"
-
-
 def _definition(name: str) -> Definition:
     return load(BASELINES[name])

@@ -10,8 +10,9 @@ from tapereader.features.channels import compute_channels
 from tapereader.features.folds import Fold, make_folds, refuse_short_test
 from tapereader.features.look_ahead import call_honestly
 from tapereader.features.windows import Scaler, scaled_windows
+from tapereader.market.costs import refuse_unknown_costs
 from tapereader.market.mandate import Mandate, Orders
-from tapereader.market.mandates import Calendar, make_mandate, without_limits
+from tapereader.market.mandates import Calendar, make_mandate, refuse_unworkable, without_limits
 from tapereader.market.simulate import Account, simulate
 from tapereader.market.tape import Tape, make_tape
 from tapereader.market.tripwire import refuse_leaks
@@ -46,9 +47,11 @@ class Market:
         if channels is None:
             channels = compute_channels(panel, features)
         folds = make_folds(panel.timestamps, channels, features, split)
+        refuse_unknown_costs(panel, rules, folds[0].train.start)
         # A user's feature is given all the prices, so cut them just where each fold's test begins.
         for function in features.functions:
             call_honestly(function, panel, cuts=[fold.test_start - 1 for fold in folds])
+        refuse_unworkable(panel, rules, range(folds[0].test_start, len(panel)))
         refuse_leaks(panel[: folds[0].test_start], rules, features)
         return cls(panel, rules, features, channels, folds)
 
@@ -99,6 +102,7 @@ class Market:
 
     @cached_property
     def tape(self) -> Tape:
+        refuse_unknown_costs(self.panel, self.rules, self.test.start)
         return make_tape(self.panel, self.rules)
 
     def windows(self, scaler: Scaler, bars: range) -> np.ndarray:

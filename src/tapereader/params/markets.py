@@ -1,14 +1,17 @@
 """A market: its prices, the rules of trading them, what agents see, and where the test starts."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from tapereader.errors import TapereaderError, suggest
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
-from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, is_symbol
+from tapereader.params.benchmark import Benchmark
+from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, anchored, is_symbol
 from tapereader.params.limits import Bounds, Limits
+from tapereader.params.side_files import CashRate, Instruments
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
 from tapereader.storage import typed_path
@@ -26,11 +29,12 @@ class Rules(Settings):
     """Whether a single asset may be sold short. A portfolio's shorts are set by `limits`."""
     borrow_rate: float = Field(0.0, ge=0, le=10)
     """Yearly rate paid on the value of a short."""
-    cash_rate: Annotated[float, Field(gt=-1, le=1)] | str = 0.0
-    """Yearly rate earned on cash and paid on borrowed cash, or a file of dated rates.
+    cash_rate: CashRate = 0.0
+    """Yearly rate earned on cash and paid on borrowed cash, or a [file of dated rates](costs.md).
     Sharpe ratios are net of it."""
-    instruments: str | None = None
-    """A file with `symbol`, and any of `cost`, `holding_cost` and `group`."""
+    instruments: Instruments | None = None
+    """A file with `symbol`, and any of `cost`, `holding_cost` and `group`, or that table by
+    symbol. See [costs](costs.md)."""
     futures: bool = False
     """Prices are excess-return indices, and positions use no cash."""
     capital: float | None = Field(None, gt=0, le=1e15)
@@ -43,7 +47,7 @@ class Rules(Settings):
     """Yearly. Positions are scaled to it by a causal risk model, within `limits`. 0.1 is 10%."""
     rebalance: Literal["bar", "daily", "weekly", "monthly"] = "bar"
     """Orders are placed on every bar, or only on the first of each such period."""
-    benchmark: str | dict[str, float] | None = None
+    benchmark: Benchmark | None = None
     """What strategies are judged against: a baseline, a symbol, or fixed weights by symbol.
     If unset, `buy_and_hold` for one asset and `ucrp` for several."""
     price_limit: float | None = Field(None, ge=0.01, lt=1)
@@ -56,9 +60,24 @@ class Rules(Settings):
         return (self.limits or Limits()).bounds(self.shorts and assets == 1)
 
     @property
+    def sizes_positions(self) -> bool:
+        """Whether `limits` or a risk target stand between what a strategy wants and its orders."""
+        return self.limits is not None or self.target_volatility is not None
+
+    @property
     def side_files(self) -> list[Path]:
         """The user's files that these rules name."""
-        return [Path(own) for own in (self.instruments, self.cash_rate) if isinstance(own, str)]
+        return list(self.files_by_key.values())
+
+    @property
+    def files_by_key(self) -> dict[str, Path]:
+        given = {"instruments": self.instruments, "cash_rate": self.cash_rate}
+        return {key: typed_path(own) for key, own in given.items() if isinstance(own, str)}
+
+    def anchored(self) -> Self:
+        """So that its files are found from any other folder."""
+        places = {key: str(file.resolve()) for key, file in self.files_by_key.items()}
+        return self.model_copy(update=places)
 
 
 class FeatureParams(Settings):
@@ -92,8 +111,39 @@ class FeatureParams(Settings):
     """Series that are seen and never traded: symbols of the market's source, or files."""
 
     @property
-    def context_symbols(self) -> list[str]:
-        return [entry for entry in self.context.values() if is_symbol(entry)]
+    def windowed(self) -> int:
+        """How many channels an agent sees a window of. Of the others it sees the latest value."""
+        return len(self.prices) + self.volume + len(self.functions) + len(self.extra)
+
+    @property
+    def outside(self) -> list[str]:
+        """The names of the inputs that are no part of the traded prices."""
+        return [*self.files, *self.context]
+
+    @property
+    def places(self) -> dict[str, dict[str, str]]:
+        return {"files": self.files, "context": self.context}
+
+    def anchored(self) -> Self:
+        """So that its files are found from any other folder."""
+        own = {key: {n: anchored(e) for n, e in self.places[key].items()} for key in self.places}
+        return self.model_copy(update=own)
+
+    def moved_to(self, given: Any) -> Self:
+        """With some of `files` and `context` read from other places. Nothing else may differ."""
+        new = self.parse(given)
+        for key in new.model_fields_set - self.places.keys():
+            if getattr(new, key) != getattr(self, key):
+                raise TapereaderError(
+                    f"`features` was settled when the agent was trained, with another `{key}`. "
+                    "Remove it. Only the places of its `files` and `context` can change."
+                )
+        for key, ours in self.places.items():
+            for name in new.places[key].keys() - ours.keys():
+                raise TapereaderError(
+                    f"The agent's `{key}` have no '{name}'. {suggest(name, ours)}"
+                )
+        return self.model_copy(update={k: own | new.places[k] for k, own in self.places.items()})
 
     @property
     def side_files(self) -> list[Path]:
@@ -106,7 +156,7 @@ class FeatureParams(Settings):
         if self.rank and not (self.horizons or self.trend or self.volatility):
             raise ValueError("`rank` has nothing to rank. Set `horizons`, `trend` or `volatility`.")
         taken = {"open", "high", "low", "close", "volume", *map(str.casefold, self.extra)}
-        for name in (*self.files, *self.context):
+        for name in self.outside:
             if name.casefold() in taken:
                 raise ValueError(
                     f"'{name}' already names a column or an input. Give this one another name, "
@@ -154,6 +204,10 @@ class MarketParams(SplitParams, Rules, SourceParams):
     """The [baselines](baselines.md) to score; all that suit the market if unset."""
     earlier_trials: int = Field(0, ge=0)
     """Settings that you tried on this market before, for the deflated Sharpe ratio."""
+
+    @property
+    def context_symbols(self) -> list[str]:
+        return [entry for entry in self.features.context.values() if is_symbol(entry)]
 
     @property
     def has_prices(self) -> bool:
