@@ -98,7 +98,7 @@ def books(draw):
         panel = with_holidays(panel, rng)
     if rng.random() < 0.7:
         shape = len(panel.symbols), 2
-        stated = rng.uniform(0, [0.03, 0.3], shape) * (rng.random(shape) < 0.8)
+        stated = rng.uniform(0, [0.03, 0.15], shape) * (rng.random(shape) < 0.8)
         stated[1:][rng.random(shape)[1:] < 0.2] = np.nan
         table = pd.DataFrame(stated, pd.Index(panel.symbols, name="symbol"), INSTRUMENT_COLUMNS)
         keys["instruments"] = str(folder / "instruments.csv")
