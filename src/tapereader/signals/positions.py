@@ -64,7 +64,7 @@ def _terms(panel: Panel, rules: Rules) -> dict[str, Any]:
         return dict(zip(panel.symbols, row.tolist(), strict=True))
 
     due = Calendar.of(panel, rules).due
-    terms = {
+    terms: dict[str, Any] = {
         "cost": rules.cost,
         "futures": rules.futures,
         "limits": rules.bounds(len(panel.symbols)) if rules.limits else None,
