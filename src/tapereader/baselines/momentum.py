@@ -1,7 +1,6 @@
 """Hold what has been rising, over the span that would have paid best so far."""
 
 from collections.abc import Iterator
-from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from tapereader.baselines.definition import baseline
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
 from tapereader.baselines.orders import hold_the_best, place_orders
 from tapereader.baselines.sizing import is_plain
-from tapereader.baselines.trader import Forecast, Trader
+from tapereader.baselines.trader import Forecast, Trader, with_lead
 from tapereader.baselines.universe import in_proportion
 from tapereader.features.folds import Fold
 from tapereader.market.market import Market
@@ -65,7 +64,8 @@ def _by_risk(market: Market) -> np.ndarray:
         from tapereader.baselines.forecasting import LOG
 
         LOG.append((lookbacks, tuple(style)))
-        return trader.follow(partial(forecast, lookbacks, period), bars, style)
+        longer = with_lead(bars)
+        return trader.wanted(forecast(lookbacks, period, longer), longer, style)[-len(bars) :]
 
     return trader.orders(market.test, walk_forward(market, plan))
 
