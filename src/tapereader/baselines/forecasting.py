@@ -124,14 +124,10 @@ def _by_risk[S: Hashable](
         {own: forecast([held_out[horizon] for horizon in own], own, trial) for own in choices},
         trial,
     )
-    LOG.append((chosen, [fits[h][1] for h in chosen], tuple(style)))
     longer = with_lead(bars)
     windows = _by_own_risk(trader, fold, past, longer)
     ratios = [learner.fit(*fits[horizon])(windows) for horizon in chosen]
     return trader.wanted(forecast(ratios, chosen, longer), longer, style)[-len(bars) :]
-
-
-LOG = []
 
 
 def _by_own_risk(trader: Trader, fold: Fold, past: range, bars: range) -> np.ndarray:

@@ -61,9 +61,7 @@ def _by_risk(market: Market) -> np.ndarray:
         period = trader.period(past)
         forecasts = {own: forecast(own, period, past) for own in BLENDS}
         lookbacks, style = trader.choose(forecasts, past)
-        from tapereader.baselines.forecasting import LOG
 
-        LOG.append((lookbacks, tuple(style)))
         longer = with_lead(bars)
         return trader.wanted(forecast(lookbacks, period, longer), longer, style)[-len(bars) :]
 
