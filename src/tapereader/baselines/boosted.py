@@ -36,16 +36,17 @@ MAX_EXAMPLES = 30_000
 class Trees(NamedTuple):
     fitted: HistGradientBoostingRegressor | None
     """None if there was nothing to learn from."""
-    count: int
+    stage: int
+    """How many of the trees are used."""
 
-    def __call__(self, windows: np.ndarray) -> np.ndarray:
+    def forecast(self, windows: np.ndarray) -> np.ndarray:
         if self.fitted is None:
             return np.zeros(windows.shape[:2])
         inputs = windows.reshape(-1, windows.shape[-1])
-        if self.count == self.fitted.n_iter_:
+        if self.stage == self.fitted.n_iter_:
             return self.fitted.predict(inputs).reshape(windows.shape[:2])
         stages = self.fitted.staged_predict(inputs)
-        return next(islice(stages, self.count - 1, None)).reshape(windows.shape[:2])
+        return next(islice(stages, self.stage - 1, None)).reshape(windows.shape[:2])
 
 
 @baseline(single_asset=True, fitted=True, suits=lambda market: not is_plain(market))
@@ -66,7 +67,7 @@ def _tune(splits: list[Split]) -> tuple[int, list[Model]]:
             stages = model.fitted.staged_predict(inputs)
             errors += [np.square(stage - outcomes).sum() for stage in stages]
     count = 1 + int(errors.argmin())
-    return count, [model._replace(count=count) for model in models]
+    return count, [model._replace(stage=count) for model in models]
 
 
 def _fit(examples: Examples, count: int) -> Trees:

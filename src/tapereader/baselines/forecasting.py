@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from itertools import pairwise
 from statistics import median_low
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,12 +21,15 @@ HORIZONS = (1, 3, 10)
 BANDS = (4.0, 2.5, 1.75, 1.25, 1.0, 0.75, 0.5, 0.25, 0.0)
 """In units of the cost of a trade."""
 SLOW_HORIZONS = (21, 5, 1)
+"""For books that are sized by risk. None is shorter than the rebalancing period."""
 BLOCKS = 3
 MAX_FIT_VALUES = 30_000_000
 """Beyond so many inputs, only the latest bars are fitted."""
 
-Model = Callable[[np.ndarray], np.ndarray]
-"""From (bars, assets, inputs) to a (bars, assets) forecast."""
+
+class Model(Protocol):
+    def forecast(self, windows: np.ndarray) -> np.ndarray:
+        """(bars, assets), from (bars, assets, inputs)."""
 
 
 class Examples(NamedTuple):
@@ -72,7 +75,9 @@ def _all_in[S: Hashable](
         return Examples(windows, _returns_ahead(market, bars, horizon))
 
     def scores(model: Model, windows: np.ndarray, bars: range) -> np.ndarray:
-        return np.where(market.panel.listed[bars.start : bars.stop], model(windows), np.nan)
+        return np.where(
+            market.panel.listed[bars.start : bars.stop], model.forecast(windows), np.nan
+        )
 
     train, trial = _fitted_bars(market, fold, fold.train), trial_bars(market, fold.validation)
     train_windows, trial_windows = (market.windows(fold.scaler, own) for own in (train, trial))
@@ -117,7 +122,9 @@ def _by_risk[S: Hashable](
         known = Examples(windows, returns / trader.risk[past.start : past.stop])
         splits = _purged_splits(known, horizon)
         settings, models = learner.tune(splits)
-        blocks = [model(own.trial.windows) for model, own in zip(models, splits, strict=True)]
+        blocks = [
+            model.forecast(own.trial.windows) for model, own in zip(models, splits, strict=True)
+        ]
         fits[horizon], held_out[horizon] = (known, settings), np.vstack(blocks)[-len(trial) :]
     choices = [horizons, *((own,) for own in horizons)]
     chosen, style = trader.choose(
@@ -126,7 +133,7 @@ def _by_risk[S: Hashable](
     )
     longer = with_lead(bars)
     windows = _by_own_risk(trader, fold, past, longer)
-    ratios = [learner.fit(*fits[horizon])(windows) for horizon in chosen]
+    ratios = [learner.fit(*fits[horizon]).forecast(windows) for horizon in chosen]
     return trader.wanted(forecast(ratios, chosen, longer), longer, style)[-len(bars) :]
 
 

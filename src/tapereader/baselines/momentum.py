@@ -48,9 +48,8 @@ def _by_risk(market: Market) -> np.ndarray:
         now, risk = np.arange(bars.start, bars.stop), trader.risk[bars.start : bars.stop]
         returns = np.zeros(risk.shape)
         for lookback in lookbacks:
-            then = np.take_along_axis(
-                log_closes, np.maximum(now[:, None] - lookback, first), axis=0
-            )
+            since = np.maximum(now[:, None] - lookback, first)
+            then = np.take_along_axis(log_closes, since, axis=0)
             limit = FULL_TREND * risk * np.sqrt(lookback)
             returns += (log_closes[now] - then).clip(-limit, limit) / lookback
         horizon = max(period, ceil(max(lookbacks) / 10))
@@ -61,7 +60,6 @@ def _by_risk(market: Market) -> np.ndarray:
         period = trader.period(past)
         forecasts = {own: forecast(own, period, past) for own in BLENDS}
         lookbacks, style = trader.choose(forecasts, past)
-
         longer = with_lead(bars)
         return trader.wanted(forecast(lookbacks, period, longer), longer, style)[-len(bars) :]
 

@@ -26,7 +26,7 @@ class Linear(NamedTuple):
     """(assets, inputs)"""
     intercept: float
 
-    def __call__(self, windows: np.ndarray) -> np.ndarray:
+    def forecast(self, windows: np.ndarray) -> np.ndarray:
         # Unlike a matrix product, this rounds a row the same however many rows follow it.
         return np.einsum("tai,ai->ta", windows, self.coefficients) + self.intercept
 
@@ -50,7 +50,7 @@ def _tune(splits: list[Split]) -> tuple[tuple[float, float], list[Model]]:
 def _best(models: list[list[Linear]], splits: list[Split]) -> int:
     """The place of the best in each split's list of models."""
     errors = [
-        [np.nansum((model(trial.windows) - trial.outcomes) ** 2) for model in own]
+        [np.nansum((model.forecast(trial.windows) - trial.outcomes) ** 2) for model in own]
         for own, (_, trial) in zip(models, splits, strict=True)
     ]
     return int(np.sum(errors, axis=0).argmin())
@@ -71,7 +71,7 @@ def _fit_shared(examples: Examples, penalties: tuple[float, ...]) -> list[Linear
 
 def _add_own(examples: Examples, shared: Linear, penalties: tuple[float, ...]) -> list[Linear]:
     """For each penalty, the shared model plus a regression on what it misses of each asset."""
-    missed = examples.outcomes - shared(examples.windows)
+    missed = examples.outcomes - shared.forecast(examples.windows)
     if missed.shape[1] == 1:
         return [shared]
     alphas = np.array(penalties) * len(missed)

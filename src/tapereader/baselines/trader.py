@@ -11,14 +11,19 @@ import pandas as pd
 from tapereader.baselines.fitting import trial_sharpe
 from tapereader.baselines.orders import place_orders, rebalancing_rows
 from tapereader.baselines.sizing import USUAL_VOLATILITY, may_borrow, volatility_of
-from tapereader.baselines.weighting import hedged, hold_the_top, in_bands, up_to_cap
+from tapereader.baselines.weighting import hedged, in_bands, spread, top_at_cap
 from tapereader.features.volatility import bars_per_year_so_far
 from tapereader.market.market import Market
 from tapereader.market.risk import correlation_factors
+from tapereader.params.limits import Bounds
 from tapereader.prices.instruments import read_instruments
 
 REBALANCE_BARS = 21
 LEAD_BARS = 250
+SMOOTHINGS = (0.25, 0.0, 1.0, 4.0)
+"""Half-lives of a forecast, in horizons. The first of each setting is its default."""
+BANDS = (0.5, 1.0, 2.0, 4.0)
+"""A forecast is followed once it has moved by this many times the cost of trading."""
 LUCK = 0.5
 """To replace a default, a setting must gain so many standard errors of a Sharpe ratio."""
 
@@ -30,16 +35,10 @@ class Forecast(NamedTuple):
 
 
 class Style(NamedTuple):
-    form: str = "hedged"
+    form: str
     """`spread` over all assets by forecast and risk, also `hedged` by correlation, or the `top`."""
-    smoothing: float = 0.25
-    """The forecast's half-life, in horizons."""
-    band: float = 0.5
-    """A forecast is followed once it has moved by this many times the cost of trading."""
-
-
-SMOOTHINGS = (0.0, 0.25, 1.0, 4.0)
-BANDS = (0.5, 1.0, 2.0, 4.0)
+    smoothing: float = SMOOTHINGS[0]
+    band: float = BANDS[0]
 
 
 def with_lead(bars: range) -> range:
@@ -48,6 +47,8 @@ def with_lead(bars: range) -> range:
 
 
 class Trader:
+    """What a market needs worked out only once, however many forecasts are tried on it."""
+
     def __init__(self, market: Market) -> None:
         self.market = market
         self.per_year = bars_per_year_so_far(market.panel.instants)
@@ -80,10 +81,9 @@ class Trader:
             return rival if sharpe(*rival) > sharpe(*choices[0]) + margin else choices[0]
 
         key, style = best([(key, Style(forms[0])) for key in forecasts])
-        for name, values in ("form", forms), ("smoothing", SMOOTHINGS), ("band", BANDS):
-            others = [(key, style._replace(**{name: value})) for value in values]
-            key, style = best([(key, style), *others])
-        return key, style
+        key, style = best([(key, style._replace(form=own)) for own in forms])
+        key, style = best([(key, style._replace(smoothing=own)) for own in SMOOTHINGS])
+        return best([(key, style._replace(band=own)) for own in BANDS])
 
     def orders(self, bars: range, wanted: np.ndarray) -> np.ndarray:
         return place_orders(self.market, bars, wanted, every=REBALANCE_BARS)
@@ -95,23 +95,23 @@ class Trader:
         if not len(days):
             return wanted
         returns = forecast.returns
-        if style.smoothing:
-            returns = (
-                pd.DataFrame(returns)
-                .ewm(halflife=style.smoothing * forecast.horizon)
-                .mean()
-                .to_numpy()
-            )
+        if halflife := style.smoothing * forecast.horizon:
+            returns = pd.DataFrame(returns).ewm(halflife=halflife).mean().to_numpy()
         known = ~np.isnan(self.risk[at] + returns[days])
         returns = np.where(known, self._after_holding(returns[days], at), np.nan)
         bands = style.band * self._costs(at) / forecast.horizon
+        bounds, holds_cash = self.market.bounds, self.market.holds_cash
         if style.form == "top":
-            weights = self._top(returns, bands)
+            weights = top_at_cap(returns, bands, bounds, holds_cash)
         else:
-            ratios = np.nan_to_num(in_bands(np.nan_to_num(returns), bands) / self.risk[at]) * known
+            sizes = np.where(known, 1 / self.risk[at], 0.0)
+            ratios = in_bands(np.nan_to_num(returns), bands) * sizes
             if style.form == "hedged":
                 ratios = hedged(ratios, known, at, self._correlations)
-            weights = self._spread(ratios, np.where(known, 1 / self.risk[at], 0.0))
+            if self.is_scaled and may_borrow(self.market):
+                # The risk model sets the size, and only then is it known where a cap binds.
+                bounds = Bounds(-float(bounds.lowest < 0), 1.0, 1.0, bounds.net)
+            weights = spread(ratios, sizes, bounds, holds_cash)
         if self.is_scaled and not self.market.rules.target_volatility:
             weights = self._at_usual_risk.mandate.at(at).orders(weights).decisions
         wanted[days] = weights
@@ -132,51 +132,6 @@ class Trader:
         if tape.impact is None:
             return costs
         return costs + tape.impact[at] / np.sqrt(np.maximum(listed.sum(axis=1, keepdims=True), 1))
-
-    def _sides(self) -> list[tuple[int, float, float]]:
-        """Under a `net`: each side's sign, what it must add up to, and its cap."""
-        lowest, highest, gross, net = self.market.bounds
-        assert net is not None
-        if lowest >= 0 or highest <= 0:
-            return [(1, net, highest) if lowest >= 0 else (-1, -net, -lowest)]
-        return [(1, (gross + net) / 2, highest), (-1, (gross - net) / 2, -lowest)]
-
-    def _top(self, returns: np.ndarray, bands: np.ndarray) -> np.ndarray:
-        lowest, highest, gross, net = self.market.bounds
-        assets = returns.shape[1]
-        if net is not None:
-            held = [
-                sign * hold_the_top(sign * returns, bands, np.full(assets, cap), total, False)
-                for sign, total, cap in self._sides()
-            ]
-            return np.sum(held, axis=0)
-        caps = np.repeat([highest, max(-lowest, 0)], assets)
-        both = np.hstack([returns, -returns]), np.hstack([bands, bands])
-        weights = hold_the_top(*both, caps, gross, self.market.holds_cash)
-        return weights[:, :assets] - weights[:, assets:]
-
-    def _spread(self, ratios: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """In proportion to expected return over variance. `sizes` are one over volatility."""
-        lowest, highest, gross, net = self.market.bounds
-        weights = ratios * sizes
-        if net is not None and lowest < 0 < highest:
-            variances = np.maximum(np.square(sizes).sum(axis=1, keepdims=True), 1e-300)
-            weights -= np.square(sizes) * weights.sum(axis=1, keepdims=True) / variances
-        if lowest >= 0:
-            weights = weights.clip(0)
-        if not self.market.holds_cash:
-            weights = np.where(weights.any(axis=1, keepdims=True), weights, sizes)
-        if self.is_scaled:
-            # The mandate sets the size, and so it alone knows where a cap binds.
-            return np.sign(weights) * up_to_cap(np.abs(weights), np.inf, 1.0)
-        if net is None:
-            caps = np.where(weights > 0, highest, -lowest)
-            return np.sign(weights) * up_to_cap(np.abs(weights), caps, gross)
-        sides = [
-            sign * up_to_cap((sign * weights).clip(0), cap, total)
-            for sign, total, cap in self._sides()
-        ]
-        return np.sum(sides, axis=0)
 
     @cached_property
     def _holding_costs(self) -> np.ndarray | float:

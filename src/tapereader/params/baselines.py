@@ -27,6 +27,8 @@ BASELINES = {
     "best_asset": "tapereader.baselines.hindsight:best_asset",
     "bcrp": "tapereader.baselines.hindsight:bcrp",
 }
+RESERVED = BASELINES.keys() - {"equal_risk", "tsmom", "carry", "blend", "boosted"}
+"""Names that no agent may have. An agent with one of the others takes that baseline's place."""
 
 
 def _built_in(name: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, mo
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import AgentParams
 from tapereader.params.base import Name, Settings, StrategyParams
-from tapereader.params.baselines import BASELINES
+from tapereader.params.baselines import RESERVED
 from tapereader.params.document import as_text, read_document, read_values
 from tapereader.params.idle import refusals
 from tapereader.params.markets import MarketParams
@@ -91,7 +91,7 @@ class Params(Settings):
         faults += [
             f"agents.{name}: that name belongs to a baseline. Choose another."
             for name, own in self.agents.items()
-            if name.lower() in BASELINES and own.model_dump() != {"rule": name}
+            if name.lower() in RESERVED and own.model_dump() != {"rule": name}
         ]
         first_run: dict[RunParams, str] = {}
         for name, run in self.runs.items():
