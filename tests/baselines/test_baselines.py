@@ -17,7 +17,8 @@ from tapereader.plugins.references import GIVEN
 from tests.market.scenes import rough_panel, with_other_future
 from tests.markets import market_of, panel_of, planted_closes
 
-CAUSAL = [name for name in BASELINES if not has_hindsight(name)]
+ON_PRICES = [name for name in BASELINES if name != "carry"]
+CAUSAL = [name for name in ON_PRICES if not has_hindsight(name)]
 TEST_START = 150
 RULES = {"cost": 0.001, "cash_rate": 0.03, "price_limit": 0.05}
 
@@ -48,7 +49,7 @@ def test_a_market_lists_only_built_in_baselines(name, message):
         MarketParams.parse({"source": "simulated", "baselines": [name]})
 
 
-@pytest.mark.parametrize("name", [name for name in BASELINES if not is_fitted(name)])
+@pytest.mark.parametrize("name", [name for name in ON_PRICES if not is_fitted(name)])
 def test_only_a_fitted_baseline_needs_folds(name):
     market = prepare(rough(0, 3))
     without = replace(market, folds=(), start=TEST_START)
@@ -60,7 +61,9 @@ def test_the_default_set_holds_the_passive_baseline():
     assert (benchmark.name(one), benchmark.name(many)) == ("buy_and_hold", "ucrp")
     assert benchmark.name(one) in suited_to(one)
     assert len(suited_to(one)) == 6
-    assert suited_to(many) == tuple(BASELINES)
+    extra = {"equal_risk", "tsmom", "blend", "boosted"}
+    assert set(suited_to(many)) == set(ON_PRICES) - extra
+    assert suited_to(prepare(rough(0, 3), target_volatility=0.1)) == tuple(ON_PRICES)
     with pytest.raises(TapereaderError, match="Did you mean 'olmar'"):
         decide("olmr", many)
 
@@ -89,7 +92,7 @@ def test_an_asset_that_lists_later_changes_no_earlier_decision(name):
 
 
 @pytest.mark.parametrize("holds_cash", [True, False])
-@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("name", ON_PRICES)
 def test_weights_are_long_unlevered_and_only_in_listed_assets(name, holds_cash):
     closes = planted_closes(200, 4, phi=-0.3)
     closes[:165, 0] = closes[160:, 1] = closes[155:158, 2] = np.nan
@@ -105,7 +108,7 @@ def test_weights_are_long_unlevered_and_only_in_listed_assets(name, holds_cash):
         assert decisions[orders].sum(axis=1) == pytest.approx(1, abs=1e-5)
 
 
-@pytest.mark.parametrize("name", [name for name in BASELINES if name != "cash"])
+@pytest.mark.parametrize("name", [name for name in ON_PRICES if name != "cash"])
 def test_every_baseline_pays_for_its_trades(name):
     trend = np.exp(0.01 * np.arange(200))[:, None]
     market = prepare(panel_of(planted_closes(200, 3) * trend), cost=0.001)
@@ -119,13 +122,13 @@ def test_every_baseline_pays_for_its_trades(name):
     assert lost == pytest.approx(0.001 * paid.turnover.sum(), rel=0.01)
 
 
-@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("name", ON_PRICES)
 def test_frozen_prices_give_finite_weights(name):
     market = prepare(panel_of(np.ones((200, 2))), cost=0)
     assert market.simulate(decide(name, market)).wealth == pytest.approx(1)
 
 
-@pytest.mark.parametrize("name", BASELINES)
+@pytest.mark.parametrize("name", ON_PRICES)
 def test_the_order_of_assets_does_not_matter(name):
     closes = planted_closes(200, 3, phi=-0.3)
     forward, backward = (decide(name, prepare(panel_of(c))) for c in (closes, closes[:, ::-1]))

@@ -31,6 +31,8 @@ INPUT_SHARE = 0.3
 BINS = 32
 MAX_EXAMPLES = 30_000
 """Beyond so many, evenly spaced bars are used."""
+TIE_BREAK = 1e-14
+"""Trees often give two assets one forecast. Their inputs then decide, and not their names."""
 
 
 class Trees(NamedTuple):
@@ -43,10 +45,8 @@ class Trees(NamedTuple):
         if self.fitted is None:
             return np.zeros(windows.shape[:2])
         inputs = windows.reshape(-1, windows.shape[-1])
-        if self.stage == self.fitted.n_iter_:
-            return self.fitted.predict(inputs).reshape(windows.shape[:2])
-        stages = self.fitted.staged_predict(inputs)
-        return next(islice(stages, self.stage - 1, None)).reshape(windows.shape[:2])
+        values = next(islice(self.fitted.staged_predict(inputs), self.stage - 1, None))
+        return (values + TIE_BREAK * inputs.sum(axis=1, dtype=float)).reshape(windows.shape[:2])
 
 
 @baseline(single_asset=True, fitted=True, suits=lambda market: not is_plain(market))
