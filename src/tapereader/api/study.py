@@ -101,7 +101,7 @@ def _agents(home: Path, params: Params, name: str, market: Market) -> dict[str, 
             raise TapereaderError(f"{home} has no {paths.model(run)}. Run `dvc repro`.")
         with chdir(home):
             model = _anchored(Model.load(paths.model(run)))
-        agents[run.agent] = Agent.of(model, market, params.markets[name].anchored())
+            agents[run.agent] = Agent.of(model, market, params.markets[name].anchored())
     return agents
 
 
