@@ -85,3 +85,20 @@ def test_the_reference_sharpe_ratios(shared_data):
     for name, sharpe in {"equal_risk": 0.85, "tsmom": 1.16, "carry": 0.98, "blend": 1.62}.items():
         account = market.simulate(market.orders(decide(name, market)).decisions)
         assert measure(account, market, account)["sharpe"] == pytest.approx(sharpe, abs=0.1)
+    assert_on_target(market)
+
+
+def test_funds_meet_their_risk_target(shared_data):
+    assert_on_target(
+        open_market(shared_data / "etfs.csv.gz", {"start": "2005-01-01"}, FeatureParams())
+    )
+
+
+def assert_on_target(market):
+    sized = Rules(
+        target_volatility=0.1, limits={"min_weight": -20, "gross": 50}, rebalance="weekly"
+    )
+    market = replace(market, rules=sized)
+    for name in "equal_risk", "tsmom":
+        account = market.simulate(market.orders(decide(name, market)).decisions)
+        assert measure(account, market, account)["volatility"] == pytest.approx(0.1, rel=0.25)

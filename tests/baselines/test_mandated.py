@@ -69,7 +69,7 @@ def test_no_outcome_that_is_learnt_from_overlaps_a_trials():
     ("name", "rules"),
     [
         ("momentum", NEUTRAL | {"rebalance": "weekly", "borrow_rate": 0.02}),
-        ("ridge", {"limits": {"max_weight": 0.4}, "capital": 0.1}),
+        ("ridge", {"limits": {"max_weight": 0.4, "min_weight": -0.4}, "capital": 0.1}),
         ("boosted", {"limits": {"min_weight": -1, "gross": 3}, "rebalance": "monthly"}),
     ],
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.baselines.definition import baseline
-from tapereader.baselines.sizing import USUAL_VOLATILITY, is_sized, may_borrow, volatility_of
+from tapereader.baselines.sizing import USUAL_VOLATILITY, is_managed, may_borrow, volatility_of
 from tapereader.baselines.universe import in_proportion
 from tapereader.errors import TapereaderError
 from tapereader.features.files import named_input
@@ -27,13 +27,13 @@ def _has_carry(market: Market) -> bool:
     return named_input(market.panel, market.features, "carry") is not None
 
 
-@baseline(single_asset=True, suits=is_sized)
+@baseline(single_asset=True, suits=is_managed)
 def equal_risk(market: Market) -> np.ndarray:
     """Long in every asset, in inverse proportion to its volatility."""
     return _positions(market, _long)
 
 
-@baseline(single_asset=True, suits=is_sized)
+@baseline(single_asset=True, suits=is_managed)
 def tsmom(market: Market) -> np.ndarray:
     """Time-series momentum: Moskowitz, Ooi and Pedersen (2012)."""
     return _positions(market, _trend)
@@ -50,7 +50,7 @@ def carry(market: Market) -> np.ndarray:
     return _positions(market, _carry)
 
 
-@baseline(single_asset=True, suits=is_sized)
+@baseline(single_asset=True, suits=is_managed)
 def blend(market: Market) -> np.ndarray:
     """The mean of the other three, or of two in a market without carry."""
     return _positions(market, _long, _trend, *([_carry] if _has_carry(market) else []))

@@ -9,7 +9,7 @@ import numpy as np
 
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
 from tapereader.baselines.orders import hold_the_best, place_orders
-from tapereader.baselines.sizing import is_plain
+from tapereader.baselines.sizing import is_managed
 from tapereader.baselines.trader import Forecast, Trader, with_lead
 from tapereader.baselines.universe import cash_to_beat
 from tapereader.features.folds import Fold
@@ -52,7 +52,7 @@ class Learner[S: Hashable](NamedTuple):
 
 def trade_forecasts[S: Hashable](market: Market, learner: Learner[S]) -> np.ndarray:
     """Each fold chooses its settings, then refits on training and validation together."""
-    if is_plain(market):
+    if not is_managed(market):
         wanted = walk_forward(market, lambda fold, bars: _all_in(market, learner, fold, bars))
         return place_orders(market, market.test, wanted)
     trader = Trader(market)

@@ -1,4 +1,4 @@
-"""How large a baseline's positions are, in a market with limits or a risk target."""
+"""What a market's rules mean for the size of a baseline's positions."""
 
 import numpy as np
 
@@ -9,18 +9,16 @@ from tapereader.market.risk import yearly_volatility
 USUAL_VOLATILITY = 0.15
 
 
-def is_sized(market: Market) -> bool:
-    """Whether the market's rules say anything of the size of positions."""
-    rules = market.rules
-    return bool(rules.limits or rules.target_volatility or rules.futures)
+def is_managed(market: Market) -> bool:
+    """Whether it has a mandate, futures, costs that vary, or slow or outside features.
 
-
-def is_plain(market: Market) -> bool:
-    """Whether it has no mandate, one cost for every trade, and only a window of recent bars."""
+    Any other market is plain, as those of the papers are.
+    """
     rules, features = market.rules, market.features
-    has_terms = rules.rebalance != "bar" or rules.instruments or rules.capital
+    has_mandate = rules.limits or rules.target_volatility or rules.rebalance != "bar"
+    has_terms = rules.futures or rules.instruments or rules.capital
     is_slow = features.horizons or features.trend or features.volatility
-    return not (is_sized(market) or has_terms or is_slow or features.files or features.context)
+    return bool(has_mandate or has_terms or is_slow or features.files or features.context)
 
 
 def may_borrow(market: Market) -> bool:

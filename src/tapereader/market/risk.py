@@ -23,6 +23,8 @@ LEAST_VOLATILITY = 0.005
 FACTORS = 16
 HISTORY_DAYS = 500
 UPDATE_DAYS = 21
+MANY_ASSETS = 150
+"""The correlations of more than these are slow to work out, and are renewed a third as often."""
 EARLY_UPDATE_GROWTH = 1.25
 """While history is short, correlations are also renewed whenever it has grown by this factor."""
 MAX_STEPS = 750
@@ -129,6 +131,7 @@ def correlation_factors(
             # Until the next estimate, a newcomer is taken for an average asset.
             factors = np.tile(found.sum(axis=0) / max(len(own), 2), (returns.shape[1], 1))
             factors[own] = found
-            due = min(days.searchsorted(days[bar] + UPDATE_DAYS), int(bar * EARLY_UPDATE_GROWTH))
+            wait = UPDATE_DAYS * (1 if len(own) <= MANY_ASSETS else 3)
+            due = min(days.searchsorted(days[bar] + wait), int(bar * EARLY_UPDATE_GROWTH))
             yield slice(bar, min(due, len(days))), factors
             bar = due
