@@ -68,7 +68,7 @@ def test_a_newcomer_waits_a_year_but_a_young_market_does_not():
 
 def test_without_its_input_carry_is_refused_and_left_out_of_the_blend():
     market = bare(planted_closes(300, 3), limits=WIDE)
-    with pytest.raises(TapereaderError, match="files: {carry"):
+    with pytest.raises(TapereaderError, match="Put it in a file"):
         decide("carry", market)
     two = decide("equal_risk", market) + decide("tsmom", market)
     np.testing.assert_allclose(decide("blend", market), two / 2)

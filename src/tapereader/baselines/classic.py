@@ -94,7 +94,8 @@ def _positions(market: Market, *views: View) -> np.ndarray:
     if not market.holds_cash and not may_borrow(market):
         weights = np.where(weights.any(axis=1, keepdims=True), weights, sizes)
         weights = np.sign(weights) * in_proportion(np.abs(weights))
-    if len(weights) <= MIN_RETURNS + 1 and not weights[:-1].any():
+    needs_risk = market.rules.target_volatility or not weights[:-1].any()
+    if needs_risk and len(weights) <= MIN_RETURNS + 1:
         raise TapereaderError(
             f"Too few bars: this strategy sizes positions by the risk of {MIN_RETURNS} returns, "
             f"and there are only {len(weights)} bars. Give more prices."
