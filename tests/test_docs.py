@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import nbformat
@@ -19,6 +20,7 @@ from docs import generate
 from tapereader.params.study import load_params
 from tests.agents.helpers import train_and_decide
 from tests.documents import blocks
+from tests.market.scenes import frame_of, rough_panel
 from tests.markets import market_of, panel_of, planted_closes
 
 ROOT = Path(__file__).parents[1]
@@ -122,3 +124,41 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+@pytest.mark.parametrize("recipe", range(5))
+def test_each_recipe_for_a_mandate_does_what_it_says(recipe):
+    keys = YAML(typ="safe").load(blocks("mandate.md", "yaml")[recipe])
+    funds = ["AGG", "SPY", *(f"S{number}" for number in range(6))]
+    panel = replace(rough_panel(np.random.default_rng(0), 700, 9, 0.01), symbols=(*funds, "^VIX"))
+    prices = frame_of(panel).assign(volume=1e6)
+    if "features" not in keys:
+        prices = prices[prices["symbol"] != "^VIX"]
+
+    def leader(prices):
+        return 1.0 * (prices["close"].pct_change(20).rank(axis=1, ascending=False) == 1)
+
+    def compared(prices, **keys):
+        strategies = {"mine": leader, "ridge": "ridge"}
+        return tapereader.compare(prices, strategies, test="400", baselines=["cash"], **keys)
+
+    result = compared(prices, **keys)
+    orders, mine = result.decisions["mine"].dropna(), result.table.loc["mine"]
+    assert sorted(orders.columns) == sorted(funds)
+    match recipe:
+        case 0:
+            assert orders.max().max() == pytest.approx(0.15)
+            assert len(orders) == orders.index.to_period("M").nunique() >= 18
+            assert orders.index.day.max() <= 3
+            assert mine["limited"] == 1
+        case 1:
+            assert orders.sum(axis=1).abs().max() < 1e-9
+            assert mine["volatility"] == pytest.approx(0.1, rel=0.25)
+        case 2:
+            held = result.decisions["benchmark"].iloc[0]
+            assert held[held != 0].to_dict() == {"SPY": 0.6, "AGG": 0.4}
+        case 3:
+            blind = compared(prices[prices["symbol"] != "^VIX"])
+            assert not result.decisions["ridge"].equals(blind.decisions["ridge"])
+        case 4:
+            assert mine["final_wealth"] < 0.8 * compared(prices).table.loc["mine", "final_wealth"]
