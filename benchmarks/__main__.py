@@ -12,7 +12,7 @@ from benchmarks.race import CORES
 
 RACES = ("dqn", "ddpg", "ppo", "cartpole", "backtest", "env")
 """Functions of versus.py. Every other benchmark is a module with a `measure`."""
-SLOW = ("agreement", "interfaces", "scale", "resilience", *learning_tables.BLOCKS)
+SLOW = ("agreement", "portfolios", "interfaces", "scale", "resilience", *learning_tables.BLOCKS)
 
 
 def main():

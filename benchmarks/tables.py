@@ -8,7 +8,8 @@ from benchmarks.markdown import cell, table
 from benchmarks.race import ROOT
 
 PAGES = [ROOT / "README.md"] + [
-    ROOT / f"docs/{page}.md" for page in ("speed", "learning", "verdict", "agreement")
+    ROOT / f"docs/{page}.md"
+    for page in ("speed", "learning", "verdict", "agreement", "baselines", "risk")
 ]
 TARGETS = {
     "dqn_vs_rejax": 4,
@@ -138,7 +139,32 @@ def _book_race(results):
     return f"{table(headings, rows)}\n\nMeasured on one of {own['machine']}, {load}."
 
 
+def _baselines(results):
+    markets = results["portfolios"]["baselines"]
+
+    def figures(own):
+        return f"{own['sharpe']:.2f} at {own['volatility']:.1%}" if own else ""
+
+    rows = [
+        [f"`{name}`", *(figures(own.get(name)) for own in markets.values()), f"{on['seconds']:.0f}"]
+        for name, on in markets["Futures at 15%"].items()
+    ]
+    return table(["", *markets, "Seconds, on futures"], rows)
+
+
+def _risk(results):
+    markets = results["portfolios"]["risk"]
+    ways = list(next(iter(markets.values())))
+    rows = [
+        [name, *(", ".join(f"{ratio:.2f}" for ratio in own.get(way, ())) for way in ways)]
+        for name, own in markets.items()
+    ]
+    return table(["Market", *ways], rows)
+
+
 BLOCKS = {
+    "baselines": (["portfolios"], _baselines),
+    "risk": (["portfolios"], _risk),
     "agreement": (["agreement"], _agreement),
     "book_race": (["agreement"], _book_race),
     "ratios": (SPEED, _ratios),

@@ -5,13 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+import tapereader
 from tapereader.errors import TapereaderError
 from tapereader.market.market import Market
 from tapereader.market.ops import BATCH
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams, Rules
 from tests.market.mandates import MANDATES, assert_obeys
-from tests.market.scenes import rough_panel, with_other_future
+from tests.market.scenes import frame_of, rough_panel, with_other_future
 from tests.markets import market_of, panel_of, planted_closes
 
 BARS, START = 90, 30
@@ -168,6 +169,8 @@ def test_a_mandate_that_the_test_period_cannot_meet_is_refused():
     closes = planted_closes(200, 3)
     with pytest.raises(TapereaderError, match="places no order from 2000-09-04 to 2000-09-21"):
         market_of(panel_of(closes[:190]), test="15", rebalance="monthly")
+    with pytest.raises(TapereaderError, match="the risk of 20 returns, and there are only 21 bars"):
+        tapereader.backtest(frame_of(panel_of(closes[:21])), "ucrp", target_volatility=0.1)
     closes[:180, 0] = np.nan
     with pytest.raises(TapereaderError, match="30 bars, the last of them 2000-09-08: 2 assets"):
         market_of(panel_of(closes), test="50", limits={"max_weight": 0.4, "net": 1})

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.errors import TapereaderError
-from tapereader.features.volatility import bars_per_year_so_far
+from tapereader.features.volatility import MIN_RETURNS, bars_per_year_so_far
 from tapereader.market.mandate import Mandate
 from tapereader.market.risk import estimate_risk
 from tapereader.params.limits import MAX_GROSS, Bounds, conflict
@@ -62,6 +62,11 @@ def refuse_unworkable(panel: Panel, rules: Rules, bars: range) -> None:
         raise TapereaderError(
             f"`rebalance: {rules.rebalance}` places no order from {moment(times[0])} to "
             f"{moment(times[-1])}. Score a longer period, or rebalance more often."
+        )
+    if rules.target_volatility and bars.stop - 1 <= MIN_RETURNS:
+        raise TapereaderError(
+            f"`target_volatility` sizes positions by the risk of {MIN_RETURNS} returns, and there "
+            f"are only {bars.stop} bars. Give more prices."
         )
     if not (bounds := rules.bounds(len(panel.symbols))).net:
         return

@@ -105,6 +105,8 @@ def _conflict(rules: Rules, assets: int | None) -> str | None:
 def _idle_rules(rules: Rules, assets: int | None) -> Iterator[tuple[str, str]]:
     if rules.capital is None:
         yield "impact", "does nothing without `capital`"
+    if (length := getattr(rules, "resample", None)) in ("weekly", "monthly"):
+        yield "price_limit", f"is a limit on a day's move, which {length} bars do not show"
     if rules.futures:
         yield "borrow_rate", "does nothing on futures, which are not borrowed"
     if rules.bounds(assets or 1).lowest < 0:

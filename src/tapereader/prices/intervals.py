@@ -54,9 +54,9 @@ def check_one_interval(bars: pd.DataFrame, findings: Findings) -> None:
 
 def bar_length(gaps: np.ndarray) -> np.timedelta64 | None:
     """From the times between one asset's bars, or None where they are irregular."""
-    counts = pd.Series(gaps[-SAMPLE_BARS:]).value_counts()
-    regular = counts.index[counts >= max(REGULAR * counts.sum(), FEW_STEPS)]
-    return regular.min().to_timedelta64() if len(regular) else None
+    recent = np.asarray(gaps[-SAMPLE_BARS:])
+    lengths, counts = np.unique(recent[~np.isnat(recent)], return_counts=True)
+    return next(iter(lengths[counts >= max(REGULAR * counts.sum(), FEW_STEPS)]), None)
 
 
 def within_a_day(instants: np.ndarray, wall: np.ndarray) -> np.ndarray:
