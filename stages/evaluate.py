@@ -56,6 +56,8 @@ def run(params: Params, name: str) -> None:
 
     folder, timestamps = paths.decisions(name), market.panel.dating[market.test.start :]
     for strategy, weights in decisions.items():
-        write_decisions(folder / f"{strategy}.csv", timestamps, market.panel.symbols, weights)
+        write_decisions(
+            folder / f"{strategy}.csv", timestamps, scores.symbols_of(strategy), weights
+        )
     written.keep_only(folder, [f"{strategy}.csv" for strategy in decisions])
     Results(scores=scores, findings=findings).save(paths.results(name))

@@ -15,7 +15,12 @@ def fingerprinted(params: Params) -> Fingerprinted:
     markets = params.price_markets
     return Fingerprinted(
         {
-            name: [own.part(SourceParams), own.features.extra, own.context_symbols]
+            name: [
+                own.part(SourceParams),
+                own.features.extra,
+                own.context_symbols,
+                own.benchmark_symbols,
+            ]
             for name, own in markets.items()
         },
         files=[file for own in markets.values() for file in local_files(own, paths.STORE)],

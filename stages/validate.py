@@ -1,6 +1,6 @@
 """Check, repair and adjust every market's quotes, and report all their faults at once.
 
-Files of inputs and series that are not traded are set against the bars here.
+Files of inputs, context and a benchmark's own prices are set against the bars here.
 """
 
 from functools import partial
@@ -18,8 +18,8 @@ STAGE = Stage(reads=[paths.RAW], writes=[Output(paths.CLEAN)])
 def fingerprinted(params: Params) -> Fingerprinted:
     return Fingerprinted(
         {
-            name: [market.part(SourceParams), market.price_limit, market.features]
-            for name, market in params.price_markets.items()
+            name: [own.part(SourceParams), own.price_limit, own.features, own.benchmark_symbols]
+            for name, own in params.price_markets.items()
         },
         files=[file for own in params.price_markets.values() for file in own.features.side_files],
     )
@@ -38,9 +38,11 @@ def run(params: Params) -> None:
     for name, market in params.price_markets.items():
         quotes = pd.read_parquet(paths.raw(name))
         needed = bars_to_train(market.features) + MIN_TEST_BARS
-        check = partial(clean, price_limit=market.price_limit, min_bars=needed)
+        check = partial(clean, price_limit=market.price_limit)
         try:
-            bars, panel, findings = make_panel(quotes, market, market.features, check)
+            bars, panel, findings = make_panel(
+                quotes, market, market.features, check, min_bars=needed
+            )
         except PricesRefused as refusal:
             faults = sorted(refusal.findings, key=lambda finding: finding.severity == "fatal")
             refusals.append(f"markets.{name}:\n{listing(faults)}")

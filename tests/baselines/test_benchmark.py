@@ -92,3 +92,22 @@ def test_faults_are_named(stated, message):
     late[:120, 1] = np.nan
     with pytest.raises(TapereaderError, match=message):
         benchmark.refuse_unfit(market_with(stated, late), {"spy": RuleParams(rule="olmar")})
+
+
+@pytest.mark.parametrize("stated", ["momentum", "ridge", "tsmom", "equal_risk"])
+@pytest.mark.parametrize(
+    "limits", [{"max_weight": 0.1, "min_weight": 0}, {"net": 1, "gross": 1.01}]
+)
+def test_a_baseline_does_not_plan_for_the_limits_or_borrow_without_a_reason(stated, limits):
+    free, limited = (benchmark.decisions(market_with(stated, limits=own)) for own in (None, limits))
+    np.testing.assert_array_equal(limited, free)
+
+
+@pytest.mark.parametrize("rules", [{"target_volatility": 0.3}, {}])
+def test_a_long_short_markets_benchmark_is_short_and_borrows_whatever_the_caps(rules):
+    tight, wide = (
+        benchmark.decisions(market_with("momentum", limits=limits, **rules))
+        for limits in ({"min_weight": -0.1, "gross": 1.1, "net": 0}, {"min_weight": -3, "gross": 9})
+    )
+    np.testing.assert_array_equal(tight, wide)
+    assert np.nanmin(tight) < -0.2 and np.nanmax(np.abs(tight).sum(axis=1)) > 1.2

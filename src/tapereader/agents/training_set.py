@@ -46,7 +46,8 @@ class TrainingSet:
         return cls(
             panel.symbols,
             # A portfolio stays long-only by default, even while only one of its assets is listed.
-            market.rules.model_copy(update={"shorts": market.allows_shorts}),
+            # No agent learns from the benchmark, so another one is no reason to train again.
+            market.rules.model_copy(update={"shorts": market.allows_shorts, "benchmark": None}),
             market.features,
             market.folds,
             market.channels[: len(panel)],

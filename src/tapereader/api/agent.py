@@ -36,7 +36,7 @@ _REMEMBERED = {
     "adjusted",
     "accept",
     "resample",
-    *Rules.model_fields,
+    *Rules.model_fields.keys() - {"benchmark"},
 }
 """The keys of a market that still hold for new prices. `splits`, for one, may not."""
 
@@ -79,7 +79,8 @@ class Agent:
 
     @classmethod
     def of(cls, model: Model, market: Market, settings: MarketParams) -> Self:
-        keywords = settings.model_dump(mode="json", include=_REMEMBERED, exclude_unset=True)
+        traded = settings.of_benchmark(False)
+        keywords = traded.model_dump(mode="json", include=_REMEMBERED, exclude_unset=True)
         starts = market.panel.instants[[fold.test_start for fold in market.folds]]
         return cls(model, keywords, tuple(starts), BarKind.of(market.panel[: market.test.start]))
 

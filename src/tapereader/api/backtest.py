@@ -65,10 +65,10 @@ class Backtest(dict[str, Any]):
         benchmark.refuse_unfit(market)
         self.name, self.benchmark_name = name, benchmark.name(market)
         account = market.simulate(entrant.decisions)
-        passive = market.simulate(benchmark.decisions(market))
+        passive = market.with_benchmark.simulate(benchmark.decisions(market))
         super().__init__(measure(account, market, passive) | share_limited(entrant.limited, market))
         self.benchmark: dict[str, Any] = {
-            **measure(passive, market, passive),
+            **measure(passive, market.with_benchmark, passive),
             **share_limited(0, market),
             "verdict": "no_evidence",
         }
@@ -167,7 +167,7 @@ def _summary(name: str, market: Market, account: Account, assets: int, has_hinds
     lines = [
         f"{len(market.test):,} bars from {moment(times[start])} to {moment(times[-1])}, starting "
         f"with {STARTING_WEALTH:,}; cost {cost}, fill {rules.fill}.",
-        *terms.other_costs(rules, market.tape.holding is not None),
+        *terms.other_costs(rules, market.with_benchmark.tape.holding is not None),
         *terms.mandate(rules, assets),
     ]
     if rules.benchmark is not None or rules.sizes_positions:

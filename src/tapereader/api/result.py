@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.api.agent import Agent
+from tapereader.baselines.benchmark import market_of
 from tapereader.errors import TapereaderError, suggest
 from tapereader.evaluation.metrics import LARGEST_WEALTH, STARTING_WEALTH, returns
 from tapereader.market.market import Market
@@ -30,14 +31,17 @@ class MarketResult:
         return self.market.panel.dating[self.market.test.start :]
 
     def frames(self) -> dict[str, pd.DataFrame]:
-        symbols = list(self.market.panel.symbols)
         return {
-            name: pd.DataFrame(own, self.times, symbols) for name, own in self.decisions.items()
+            name: pd.DataFrame(own, self.times, list(market_of(name, self.market).panel.symbols))
+            for name, own in self.decisions.items()
         }
 
     @cached_property
     def growth(self) -> dict[str, np.ndarray]:
-        return {name: self.market.simulate(own).wealth for name, own in self.decisions.items()}
+        return {
+            name: market_of(name, self.market).simulate(own).wealth
+            for name, own in self.decisions.items()
+        }
 
     def wealth(self) -> pd.DataFrame:
         return (STARTING_WEALTH * pd.DataFrame(self.growth, self.times)).clip(upper=LARGEST_WEALTH)

@@ -76,7 +76,11 @@ def _decisions(name: str, scores: Trading, market: Market) -> dict[str, np.ndarr
     decisions = {
         one: read_decisions(paths.decisions(name) / f"{one}.csv") for one in scores.strategies
     }
-    if any(own.shape != (len(market.test), len(scores.symbols)) for own in decisions.values()):
+    held = market.with_benchmark.panel.symbols
+    if held != scores.symbols_of(scores.passive) or any(
+        own.shape != (len(market.test), len(scores.symbols_of(one)))
+        for one, own in decisions.items()
+    ):
         raise _mixture(name)
     return decisions
 

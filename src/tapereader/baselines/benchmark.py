@@ -1,4 +1,7 @@
-"""What strategies are judged against: a baseline, a symbol or fixed weights. No limit binds it."""
+"""What strategies are judged against: a baseline, a symbol or fixed weights. No limit binds it.
+
+It may hold symbols that the market does not trade, so its account is in `market.with_benchmark`.
+"""
 
 import re
 from collections.abc import Mapping
@@ -9,9 +12,13 @@ import numpy as np
 from tapereader.baselines import registry
 from tapereader.errors import TapereaderError, about, suggest
 from tapereader.features.folds import backtest_folds
+from tapereader.market.costs import refuse_unknown_costs
+from tapereader.market.mandate import Mandate
+from tapereader.market.mandates import Calendar
 from tapereader.market.market import Market
 from tapereader.params.base import NAME, StrategyParams
 from tapereader.params.baselines import BASELINES
+from tapereader.params.benchmark import baseline_named
 from tapereader.prices.findings import moment
 
 UNNAMED = "benchmark"
@@ -27,17 +34,21 @@ def name(market: Market) -> str:
     return symbol if is_free and stated == {symbol: 1} else UNNAMED
 
 
+def market_of(strategy: str, market: Market) -> Market:
+    """The one whose symbols are the columns of this strategy's decisions."""
+    return market.with_benchmark if strategy == name(market) else market
+
+
 def decisions(market: Market) -> np.ndarray:
     """Its orders at each test bar's close. A row of NaN is no order.
 
     A baseline may need the market's `features`, as `carry` and `ridge` do.
     """
     if isinstance(stated := _stated(market), str):
-        wanted = registry.decide(stated, fitting(stated, market))
-        return market.orders(wanted, limited=False).decisions
-    test = slice(market.test.start, None)
+        return baseline_decisions(stated, market)
+    market, test = market.with_benchmark, slice(market.test.start, None)
     shares = np.array([stated.get(symbol, 0.0) for symbol in market.panel.symbols])
-    days_only = market.mandate._replace(bounds=None, target_volatility=None)
+    days_only = Mandate(due=Calendar.of(market.panel, market.rules).due)
     orders = days_only.at(test).orders(shares * market.panel.listed[test]).decisions
     if list(stated.values()) == [1]:  # Once a symbol is bought, it is held.
         bought = orders > 0
@@ -45,6 +56,12 @@ def decisions(market: Market) -> np.ndarray:
             bought &= ~market.tape.no_buy[test]
         orders[1:][np.logical_or.accumulate(bought.any(axis=1))[:-1]] = np.nan
     return orders
+
+
+def baseline_decisions(baseline: str, market: Market) -> np.ndarray:
+    """A baseline's orders as a benchmark. It neither plans for the limits nor is held to them."""
+    wanted = registry.decide(baseline, fitting(baseline, market.without_limits))
+    return market.orders(wanted, limited=False).decisions
 
 
 def weights(market: Market) -> dict[str, float]:
@@ -62,7 +79,9 @@ def fitting(baseline: str, market: Market) -> Market:
 
 def refuse_unfit(market: Market, strategies: Mapping[str, StrategyParams] = {}) -> None:
     """Call it before any long work, with the strategies that are to be judged."""
-    panel, first, own = market.panel, market.test.start, name(market)
+    panel, first, own = market.with_benchmark.panel, market.test.start, name(market)
+    if panel.untraded:
+        refuse_unknown_costs(panel, market.rules, first)
     for symbol in weights(market):
         if not (listed := panel.listed[first:, panel.symbols.index(symbol)])[0]:
             listing = moment(panel.timestamps[first + listed.argmax()])
@@ -80,13 +99,13 @@ def refuse_unfit(market: Market, strategies: Mapping[str, StrategyParams] = {}) 
 
 def _stated(market: Market) -> str | dict[str, float]:
     """A baseline's name, or weights by symbol. `EG` is a share, and `eg` a baseline."""
-    given, symbols = market.rules.benchmark, market.panel.symbols
+    given, symbols = market.rules.benchmark, market.with_benchmark.panel.symbols
     if given is None:
         return "buy_and_hold" if len(symbols) == 1 else "ucrp"
     with about("benchmark"):
         if not isinstance(given, str):
             return _by_symbol(given, symbols)
-        if given not in symbols and (baseline := given.lower().replace("-", "_")) in BASELINES:
+        if given not in symbols and (baseline := baseline_named(given)):
             if registry.has_hindsight(baseline):
                 raise TapereaderError(
                     f"{baseline} is chosen with hindsight, so nobody could have held it. Give "

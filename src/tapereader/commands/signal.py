@@ -77,13 +77,14 @@ def signal(
             raise TapereaderError(f"There are no orders for {name} yet. {waiting(own)}")
         if wants_orders:
             chosen = strategy or _sole_agent(own)
+            priced = own.market_of(chosen)
             spelling = Spelling.parse({"encoding": encoding, "decimal": decimal})
-            held, values = _account(own, holdings or "", contract_values, spelling)
+            held, values = _account(priced, holdings or "", contract_values, spelling)
             # An account that holds nothing is being opened, and need not wait.
             trades = own.rebalances or catch_up or not any(held.values())
             wanted, limits = own.signals[chosen], own.limits_on(chosen)
-            plan = plan_orders(own, wanted, held, cash or 0.0, lot, limits, values, trades)
-            name, lines = f"{name}, {chosen}", wording.order_lines(own, chosen, plan, trades)
+            plan = plan_orders(priced, wanted, held, cash or 0.0, lot, limits, values, trades)
+            name, lines = f"{name}, {chosen}", wording.order_lines(priced, chosen, plan, trades)
             if orders is not None:
                 write_basket(typed_path(orders), plan)
                 lines.append(f"Wrote {orders}.")

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from tapereader.agents.model import Model
-from tapereader.baselines import benchmark, registry
+from tapereader.baselines import benchmark
 from tapereader.evaluation import metrics, seeds, stress
 from tapereader.evaluation.bootstrap import MIN_STEPS, resample_differences
 from tapereader.evaluation.curves import Curves, significant, since_previous
@@ -93,9 +93,10 @@ def assess_trading(
         closes={one.trades.symbol: curves.closes(one.trades.symbol) for one in agents.values()},
         costs=scores.costs,
         cost_range=Interval(low=low, high=high) if market.rules.instruments else None,
-        holding_costs=market.tape.holding is not None,
+        holding_costs=market.with_benchmark.tape.holding is not None,
         passive=passive,
         passive_weights=benchmark.weights(market),
+        untraded=list(market.with_benchmark.panel.untraded),
         best_classic=best,
         trials=trials,
         baselines={name: strategies[name] for name in baselines},
@@ -128,7 +129,8 @@ class _Scores:
         self.curves = Curves(market)
         self.costs = stress.cost_grid(market)
         self.cash = metrics.cash_growth(market)
-        self.accounts = {name: market.simulate(rows) for name, rows in decisions.items()}
+        self.markets = {name: benchmark.market_of(name, market) for name in entrants}
+        self.accounts = {name: own.simulate(decisions[name]) for name, own in self.markets.items()}
         self.excess = {
             name: metrics.excess_returns(account.wealth, self.cash)
             for name, account in self.accounts.items()
@@ -142,26 +144,28 @@ class _Scores:
         def account(name: str) -> Account:
             if name == self.passive:
                 return self.accounts[name]
-            orders = market.orders(registry.decide(name, market), limited=False)
-            return market.simulate(orders.decisions)
+            return market.simulate(benchmark.baseline_decisions(name, market))
 
         found: dict[Disguise, Account] = {"buy_and_hold": account("buy_and_hold")}
         if len(market.panel.symbols) > 1:
             found["equal_weights"] = account("ucrp")
-        return found | {"benchmark": self.accounts[self.passive]}
+        if market.panel.benchmark is None:
+            found["benchmark"] = self.accounts[self.passive]
+        return found
 
     def rank(self, name: str) -> tuple[bool, float]:
         return not is_ruined(self.excess[name]), metrics.sharpe(self.excess[name], self.per_year)
 
-    def measure(self, account: Account) -> dict[str, float]:
-        return metrics.measure(account, self.market, self.accounts[self.passive])
+    def measure(self, name: str, account: Account) -> dict[str, float]:
+        return metrics.measure(account, self.markets[name], self.accounts[self.passive])
 
     def strategy(self, name: str, stressed: bool) -> Performance:
         account, decisions, points = self.accounts[name], self.decisions[name], self.curves.points
         entrant, costs = self.entrants[name], self.costs if stressed else np.empty(0)
-        by_cost = stress.growth_by_cost(decisions, self.market, costs)
+        market = self.markets[name]
+        by_cost = stress.growth_by_cost(decisions, market, costs)
         return Performance(
-            metrics=self.measure(account) | metrics.share_limited(entrant.limited, self.market),
+            metrics=self.measure(name, account) | metrics.share_limited(entrant.limited, market),
             sharpe_interval=self.sharpe_intervals.get(name),
             wealth=significant(STARTING_WEALTH * account.wealth[points]),
             drawdown=since_previous(np.maximum, metrics.drawdown(account.wealth), points).round(4),
@@ -170,12 +174,12 @@ class _Scores:
             holdings=significant(self.last_holdings(name), 9),
             hindsight=entrant.hindsight,
             largest_weight=rounded(np.abs(account.weights).max()),
-            groups=self.curves.exposures(account),
+            groups=(self.curves if market is self.market else Curves(market)).exposures(account),
         )
 
     def last_holdings(self, name: str) -> np.ndarray:
         """The account sells an asset whose prices end. One quoted lately may be on holiday."""
-        market = self.market
+        market = self.markets[name]
         tape = market.tape.at(slice(market.test.start, None))
         if tape.ended is None:
             return self.accounts[name].weights[-1]
@@ -197,7 +201,7 @@ class _Scores:
     def behaviour(self, name: str) -> dict[str, Any]:
         account, decisions = self.accounts[name], self.decisions[name]
         return {
-            "delayed": self.measure(self.market.simulate(stress.delayed(decisions))),
+            "delayed": self.measure(name, self.market.simulate(stress.delayed(decisions))),
             "disguise": stress.disguise(account, self.simple, self.market),
             "trades": self.curves.trades(account),
             "weights": self.curves.weights(account),

@@ -43,7 +43,7 @@ def measure(account: Account, market: Market, benchmark: Account) -> dict[str, f
     if market.rules.sizes_positions:
         figures["net_exposure"] = _mean(account.weights[1:].sum(axis=1))
     paid = {"costs_paid": account.costs.sum()}
-    if market.tape.borrow is not None:
+    if market.with_benchmark.tape.borrow is not None:
         paid["holding_costs_paid"] = holding_costs(account, market)
     return {
         "final_wealth": money(growth),
@@ -64,14 +64,17 @@ def holding_costs(account: Account, market: Market) -> float:
     The ledger took them out of the positions that each close shows.
     """
     tape = market.tape.at(slice(market.test.start, -1))
+    if tape.borrow is None:
+        return 0.0
     values = np.minimum(account.wealth[1:, None], LARGEST_WEALTH) * account.weights[1:]
     factors = np.where(values < 0, tape.borrow, 1.0 if tape.holding is None else tape.holding)
     return float((values / factors - values).sum())
 
 
 def cost_range(market: Market) -> tuple[float, float]:
-    """The lowest and the highest of the assets' costs of a trade."""
-    return float(np.min(market.tape.cost)), float(np.max(market.tape.cost))
+    """The lowest and the highest of the assets' costs of a trade, the benchmark's included."""
+    cost = market.with_benchmark.tape.cost
+    return float(np.min(cost)), float(np.max(cost))
 
 
 def cash_growth(market: Market) -> np.ndarray:

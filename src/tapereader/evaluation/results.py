@@ -180,12 +180,18 @@ class Trading(Record):
     """The benchmark's name."""
     passive_weights: dict[str, float] = {}
     """What it holds, unless it is a baseline."""
+    untraded: list[str] = []
+    """Those of its symbols that are not among the market's."""
     best_classic: str
     """The baseline without hindsight that had the highest Sharpe ratio."""
     trials: int
     baselines: dict[str, Performance]
     agents: dict[str, Agent | Judged]
     """The entries of `agents` in params.yaml, whether they learn or not."""
+
+    def symbols_of(self, strategy: str) -> tuple[str, ...]:
+        """The columns of its decisions and holdings."""
+        return (*self.symbols, *(self.untraded if strategy == self.passive else ()))
 
     @property
     def costs_differ(self) -> bool:

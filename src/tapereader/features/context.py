@@ -31,14 +31,15 @@ def level_and_change(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def set_aside(
     quotes: pd.DataFrame, source: SourceParams
 ) -> tuple[pd.DataFrame, SourceParams, dict[str, pd.DataFrame]]:
-    """The quotes and settings of the traded symbols, and the quotes of each context symbol."""
-    if not source.context_symbols:
+    """The quotes and settings of the traded symbols, and the quotes of each of the others."""
+    if not source.untraded_symbols:
         return quotes, source, {}
     spelt = {symbol.casefold(): symbol for symbol in quotes["symbol"].cat.categories}
-    seen = {symbol: spelt.get(symbol.casefold()) for symbol in source.context_symbols}
+    seen = {symbol: spelt.get(symbol.casefold()) for symbol in source.untraded_symbols}
     for symbol in (symbol for symbol, own in seen.items() if own is None):
+        key = "features.context" if symbol in source.context_symbols else "benchmark"
         raise TapereaderError(
-            f"features.context: the prices have no symbol '{symbol}'. "
+            f"{key}: the prices have no symbol '{symbol}'. "
             f"{suggest(symbol, spelt.values())} A file's name ends as in '{symbol}.csv'."
         )
     names = set(seen.values())
@@ -48,7 +49,7 @@ def set_aside(
     traded = quotes[~quotes["symbol"].isin(names)].reset_index(drop=True)
     return (
         traded.assign(symbol=traded["symbol"].cat.remove_categories(list(names))),
-        source.model_copy(update={"symbols": symbols}),
+        source.of_benchmark(False).model_copy(update={"symbols": symbols}),
         {symbol: quotes[quotes["symbol"] == own] for symbol, own in seen.items()},
     )
 

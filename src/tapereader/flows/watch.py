@@ -67,7 +67,7 @@ def _data_files(params: Params) -> list[Path]:
     for market in params.markets.values():
         files += [*market.side_files, *market.features.side_files]
         with suppress(*_FAULTS):
-            symbols = market.with_context().symbols
+            symbols = market.with_untraded().symbols
             files += price_files(typed_path(market.path), symbols) if market.path else []
     return files
 

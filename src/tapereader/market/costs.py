@@ -33,9 +33,8 @@ def refuse_unknown_costs(panel: Panel, rules: Rules, first: int) -> None:
                 f"{moment(panel.timestamps[first])}. Add an earlier rate, or set a later `start`."
             )
     if rules.capital and rules.impact:
-        lacking = np.array(panel.symbols)[
-            panel.quoted.any(axis=0) & ~(panel.columns["volume"] > 0).any(axis=0)
-        ]
+        needed = panel.quoted.any(axis=0) & ~np.isin(panel.symbols, panel.untraded)
+        lacking = np.array(panel.symbols)[needed & ~(panel.columns["volume"] > 0).any(axis=0)]
         if len(lacking):
             names = ", ".join(lacking[:NAMED_SYMBOLS]) + " and others" * (
                 len(lacking) > NAMED_SYMBOLS
@@ -71,7 +70,9 @@ def impact_rates(panel: Panel, rules: Rules) -> np.ndarray:
     participation = rules.capital / _usual_value(panel)
     # Until it shows some volume, an asset is as thin as the thinnest, and trades at most `capital`.
     thinnest = np.fmax.reduce(participation, axis=1, keepdims=True, initial=1.0)
-    participation = np.where(np.isnan(participation), thinnest, participation)
+    # One that only the benchmark holds may be an index, which has no volume and no impact.
+    assumed = np.where(np.isin(panel.symbols, panel.untraded), 0.0, thinnest)
+    participation = np.where(np.isnan(participation), assumed, participation)
     return rules.impact * _volatility(panel) * np.sqrt(participation)
 
 

@@ -9,7 +9,7 @@ from tapereader.errors import TapereaderError
 from tapereader.features.volatility import MIN_RETURNS, bars_per_year_so_far
 from tapereader.market.mandate import Mandate
 from tapereader.market.risk import estimate_risk
-from tapereader.params.limits import MAX_GROSS, Bounds, conflict
+from tapereader.params.limits import conflict
 from tapereader.params.markets import Rules
 from tapereader.prices.findings import moment
 from tapereader.prices.intervals import is_intraday, trading_days
@@ -44,14 +44,6 @@ def make_mandate(
     return Mandate(
         bounds, rules.target_volatility, calendar.due, investable, loadings, risk.specific
     )
-
-
-def without_limits(mandate: Mandate) -> Mandate:
-    """For a benchmark. To reach the risk target it borrows only if the market lets others."""
-    if mandate.bounds is None or mandate.target_volatility is None:
-        return mandate._replace(bounds=None)
-    most = MAX_GROSS if mandate.bounds.gross > 1 else 1.0
-    return mandate._replace(bounds=Bounds(-most, most, most))
 
 
 def refuse_unworkable(panel: Panel, rules: Rules, bars: range) -> None:

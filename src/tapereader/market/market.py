@@ -1,6 +1,6 @@
 """Prices, rules, features and folds together: all that a strategy is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,7 +12,7 @@ from tapereader.features.look_ahead import call_honestly
 from tapereader.features.windows import Scaler, scaled_windows
 from tapereader.market.costs import refuse_unknown_costs
 from tapereader.market.mandate import Mandate, Orders
-from tapereader.market.mandates import Calendar, make_mandate, refuse_unworkable, without_limits
+from tapereader.market.mandates import Calendar, make_mandate, refuse_unworkable
 from tapereader.market.simulate import Account, simulate
 from tapereader.market.tape import Tape, make_tape
 from tapereader.market.tripwire import refuse_leaks
@@ -98,7 +98,24 @@ class Market:
     def orders(self, wanted: np.ndarray, limited: bool = True) -> Orders:
         """What the mandate makes of a strategy's row for each test bar."""
         mandate = self.mandate.at(slice(self.test.start, None))
-        return (mandate if limited else without_limits(mandate)).orders(wanted)
+        if not limited:
+            bounds = self.without_limits.bounds if self.rules.target_volatility else None
+            mandate = mandate._replace(bounds=bounds)
+        return mandate.orders(wanted)
+
+    @cached_property
+    def without_limits(self) -> Self:
+        """The market on which a baseline decides when it is the benchmark."""
+        if self.rules.limits is None:
+            return self
+        return replace(self, rules=self.rules.without_limits(len(self.panel.symbols)))
+
+    @cached_property
+    def with_benchmark(self) -> Self:
+        """The market in which the benchmark has its account: this one, and its own symbols."""
+        if self.panel.benchmark is None:
+            return self
+        return self.untrained(self.panel.with_benchmark(), self.rules, start=self.test.start)
 
     @cached_property
     def tape(self) -> Tape:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from tapereader.errors import TapereaderError
+from tapereader.params.baselines import BASELINES
 
 MAX_GROSS = 5
 """Fixed weights that come to more were meant as percentages."""
@@ -38,3 +39,15 @@ def _well_formed(given: Any) -> Any:
 
 
 Benchmark = Annotated[str | dict[str, float], BeforeValidator(_well_formed)]
+
+
+def baseline_named(given: str) -> str | None:
+    name = given.lower().replace("-", "_")
+    return name if name in BASELINES else None
+
+
+def symbols_in(given: Benchmark | None) -> list[str]:
+    """The names that can only be symbols."""
+    if isinstance(given, str):
+        return [] if baseline_named(given) else [given]
+    return [name for name in given or () if name.lower() != "cash"]

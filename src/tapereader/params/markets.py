@@ -8,9 +8,9 @@ from pydantic import Field, field_validator, model_validator
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.base import Plugin, Settings, Span
 from tapereader.params.baselines import BaselineName
-from tapereader.params.benchmark import Benchmark
+from tapereader.params.benchmark import Benchmark, symbols_in
 from tapereader.params.inputs import Frame, Horizons, Inputs, Trends, anchored, is_symbol
-from tapereader.params.limits import Bounds, Limits
+from tapereader.params.limits import MAX_GROSS, Bounds, Limits
 from tapereader.params.side_files import CashRate, Instruments
 from tapereader.params.sources import SourceParams
 from tapereader.plugins.references import Reference
@@ -49,7 +49,8 @@ class Rules(Settings):
     """Orders are placed on every bar, or only on the first of each such period."""
     benchmark: Benchmark | None = None
     """What strategies are judged against: a baseline, a symbol, or fixed weights by symbol.
-    If unset, `buy_and_hold` for one asset and `ucrp` for several."""
+    The market need not trade those symbols. If unset, `buy_and_hold` for one asset and `ucrp` for
+    several."""
     price_limit: float | None = Field(None, ge=0.01, lt=1)
     """Daily limit on moves (0.1 in Shanghai): no buying at limit-up, no selling at limit-down."""
     accept_leaks: tuple[str, ...] = ()
@@ -58,6 +59,20 @@ class Rules(Settings):
     def bounds(self, assets: int) -> Bounds:
         """The limits in force on a market of so many assets, stated or not."""
         return (self.limits or Limits()).bounds(self.shorts and assets == 1)
+
+    def without_limits(self, assets: int) -> Self:
+        """A benchmark's rules. Of `limits`, only whether it may be short and may borrow is left.
+
+        Without a risk target, a long-only book has no reason to borrow.
+        """
+        if self.limits is None:
+            return self
+        shorts = self.bounds(assets).lowest < 0
+        borrows = self.limits.gross > 1 and (shorts or self.target_volatility)
+        gross = MAX_GROSS if borrows else 1
+        limits = Limits.parse({"gross": gross, "min_weight": -gross if shorts else None})
+        is_default = not borrows and (assets == 1 or not shorts)
+        return self.model_copy(update={"limits": None if is_default else limits, "shorts": shorts})
 
     @property
     def sizes_positions(self) -> bool:
@@ -208,6 +223,12 @@ class MarketParams(SplitParams, Rules, SourceParams):
     @property
     def context_symbols(self) -> list[str]:
         return [entry for entry in self.features.context.values() if is_symbol(entry)]
+
+    @property
+    def benchmark_symbols(self) -> list[str]:
+        chosen, seen = (set(map(str.casefold, own)) for own in (self.symbols, self.context_symbols))
+        named = {symbol.casefold(): symbol for symbol in symbols_in(self.benchmark)}
+        return [own for key, own in named.items() if key in seen or (chosen and key not in chosen)]
 
     @property
     def has_prices(self) -> bool:

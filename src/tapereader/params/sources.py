@@ -202,12 +202,41 @@ class SourceParams(Spelling):
         """Those that are read beside `symbols`, and never traded. A market's features name them."""
         return []
 
-    def with_context(self) -> Self:
-        """With every symbol that the source must give."""
-        if not (self.symbols and self.context_symbols):
+    @property
+    def benchmark_symbols(self) -> list[str]:
+        """Those that a market's benchmark holds, and that the market does not trade."""
+        return []
+
+    @property
+    def untraded_symbols(self) -> list[str]:
+        return [*self.benchmark_symbols, *self.context_symbols]
+
+    def with_untraded(self) -> SourceParams:
+        """With every symbol that the source must give. They are read, and then set aside."""
+        if not (self.symbols and self.untraded_symbols):
             return self
-        every = {symbol.casefold(): symbol for symbol in (*self.context_symbols, *self.symbols)}
-        return self.model_copy(update={"symbols": tuple(every.values())})
+        every = {symbol.casefold(): symbol for symbol in (*self.untraded_symbols, *self.symbols)}
+        keys = {key: getattr(self, key) for key in SourceParams.model_fields}
+        return _ToRead.model_construct(
+            None, **keys | {"symbols": tuple(every.values())}, market=self
+        )
+
+    def of_benchmark(self, wanted: bool = True) -> Self:
+        """With only what is stated of `benchmark_symbols`, or with only the rest."""
+        if not (names := set(map(str.casefold, self.benchmark_symbols))):
+            return self
+
+        def is_kept(symbol: str | None) -> bool:
+            return ((symbol or "").casefold() in names) == wanted
+
+        stated: dict[str, Any] = {
+            key: tuple(move for move in moves if is_kept(move.symbol))
+            for key, moves in (("accept", self.accept), ("splits", self.splits))
+        }
+        if isinstance(self.exchange, dict):
+            codes = {symbol: code for symbol, code in self.exchange.items() if is_kept(symbol)}
+            stated["exchange"] = codes or None
+        return self.model_copy(update=stated)
 
     @field_validator("resample", mode="before")
     @classmethod
@@ -240,6 +269,20 @@ class SourceParams(Spelling):
         if "" in names or len(set(names)) < len(names):
             raise ValueError("`symbols` has an empty or a repeated name.")
         return self
+
+
+class _ToRead(SourceParams):
+    """Its `symbols` are all that a market reads, so only the market can say which are untraded."""
+
+    market: SourceParams
+
+    @property
+    def context_symbols(self) -> list[str]:
+        return self.market.context_symbols
+
+    @property
+    def benchmark_symbols(self) -> list[str]:
+        return self.market.benchmark_symbols
 
 
 def sources_by_key() -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """A market as the earlier stages left it on disk."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,19 +12,27 @@ from tapereader.features.folds import Fold
 from tapereader.market.market import Market
 from tapereader.params.markets import FeatureParams, MarketParams, Rules
 from tapereader.pipeline import paths
-from tapereader.prices.panel import Panel
+from tapereader.prices.bars import VALUES
+from tapereader.prices.panel import Clock, Panel
 from tapereader.storage import read_json
+
+_BENCHMARK = "benchmark."
 
 
 def save_inputs(name: str, panel: Panel, features: FeatureParams) -> None:
-    """The panel's outside inputs, as they stood at each bar."""
-    if not (names := columns_of(panel, features.outside)):
+    """The panel's outside inputs, as they stood at each bar, and its benchmark's own prices."""
+    names = columns_of(panel, features.outside)
+    if not names and panel.benchmark is None:
         paths.inputs(name).unlink(missing_ok=True)
         return
     columns = (panel.columns[own] for own in names)
     # A series that all assets share is a view of one column.
     arrays = {str(at): own if own.strides[1] else own[:, :1] for at, own in enumerate(columns)}
-    write_archive(paths.inputs(name), {"names": names}, arrays)
+    header: dict[str, Any] = {"names": names}
+    if (held := panel.benchmark) is not None:
+        header["benchmark"] = [held.symbols, held.clock.exchange, held.value_factors]
+        arrays |= {_BENCHMARK + key: values for key, values in held.columns.items()}
+    write_archive(paths.inputs(name), header, arrays)
 
 
 def load_panel(name: str) -> Panel:
@@ -35,6 +44,11 @@ def load_panel(name: str) -> Panel:
         own: np.broadcast_to(arrays[str(at)], panel.quoted.shape)
         for at, own in enumerate(header["names"])
     }
+    if "benchmark" in header:
+        symbols, exchange, factors = header["benchmark"]
+        prices = {key: arrays[_BENCHMARK + key] for key in VALUES}
+        held = Panel(panel.timestamps, tuple(symbols), prices, panel.utc, Clock(exchange), factors)
+        panel = replace(panel, benchmark=held)
     return replace(panel, columns=panel.columns | inputs)
 
 

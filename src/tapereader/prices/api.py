@@ -102,8 +102,10 @@ def quotes_in(
     carried = _source("memory", frame.attrs.get(SETTINGS, {}))
     unsaid = carried.model_fields_set - source.model_fields_set - {"accept"}
     source = source.model_copy(update={key: getattr(carried, key) for key in {*unsaid, "path"}})
-    quotes = frame_quotes(frame, source.with_context(), extra)
-    symbols = quotes["symbol"].array.categories.difference(source.context_symbols)
+    quotes = frame_quotes(frame, source.with_untraded(), extra)
+    held = set(map(str.casefold, source.benchmark_symbols))
+    unchecked = [symbol for symbol in source.context_symbols if symbol.casefold() not in held]
+    symbols = quotes["symbol"].array.categories.difference(unchecked)
     accept = (*source.accept, *_of_symbols(carried.accept, symbols))
     return quotes, source.model_copy(update={"accept": accept})
 

@@ -1,5 +1,6 @@
 """Checked bars as arrays of shape (bars, assets)."""
 
+import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -45,6 +46,10 @@ class Panel:
     """The timestamps in UTC, for intraday bars whose zone is known."""
     clock: Clock = field(default_factory=Clock)
     value_factors: str = field(default="", repr=False)
+    benchmark: Panel | None = field(default=None, repr=False)
+    """On the same bars, the symbols that only the benchmark holds. No strategy sees them."""
+    untraded: tuple[str, ...] = ()
+    """Those symbols, in the panel that `with_benchmark` gives."""
 
     @classmethod
     def from_bars(cls, bars: pd.DataFrame) -> Self:
@@ -71,7 +76,28 @@ class Panel:
     def __getitem__(self, bars: slice) -> Self:
         columns = {name: values[bars] for name, values in self.columns.items()}
         utc = None if self.utc is None else self.utc[bars]
-        return replace(self, timestamps=self.timestamps[bars], columns=columns, utc=utc)
+        own = None if self.benchmark is None else self.benchmark[bars]
+        times = self.timestamps[bars]
+        return replace(self, timestamps=times, columns=columns, utc=utc, benchmark=own)
+
+    def with_benchmark(self) -> Self:
+        """The prices of the market's symbols, and after them those of the benchmark's own."""
+        if (own := self.benchmark) is None:
+            return self
+        clock = self.clock
+        if isinstance(codes := own.clock.exchange, dict):
+            stated = clock.exchange if isinstance(clock.exchange, dict) else {}
+            clock = clock._replace(exchange=stated | codes)
+        ours, theirs = (json.loads(panel.value_factors or "{}") for panel in (self, own))
+        return replace(
+            self,
+            symbols=self.symbols + own.symbols,
+            columns={key: np.hstack([self.columns[key], own.columns[key]]) for key in own.columns},
+            clock=clock,
+            value_factors=json.dumps(ours | theirs),
+            benchmark=None,
+            untraded=own.symbols,
+        )
 
     def price(self, name: str) -> np.ndarray:
         """One of the four prices, or their `average`."""
@@ -141,7 +167,8 @@ class Panel:
 
     @cached_property
     def bars_per_year(self) -> float:
-        exchange = self.exchanges[0] if len(set(self.exchanges)) == 1 else None
+        codes = self.exchanges[: len(self.symbols) - len(self.untraded)]
+        exchange = codes[0] if len(set(codes)) == 1 else None
         return intervals.bars_per_year(self.instants, exchange)
 
 

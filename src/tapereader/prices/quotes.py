@@ -52,8 +52,14 @@ def table_quotes(
         cells = first_table(layout.table, layout.date)
         layout = replace(layout, table=replace(layout.table, cells=cells))
     table = layout.table
+    untraded = set(map(str.casefold, settings.untraded_symbols))
+
+    def extra_of(symbol: str | None, fields: Fields) -> Sequence[str]:
+        is_untraded = "symbol" not in fields and (symbol or own_symbol).casefold() in untraded
+        return () if is_untraded else extra
+
     blocks = {
-        symbol: _positions(layout, symbol, _to_read(fields, settings), extra)
+        symbol: _positions(layout, symbol, _to_read(fields, settings), extra_of(symbol, fields))
         for symbol, fields in layout.blocks.items()
         if symbol is None or wanted(symbol)
     }

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from tapereader.errors import TapereaderError, suggest
+from tapereader.params.baselines import BASELINES
 from tapereader.params.sources import SourceParams
 from tapereader.prices import limits
 from tapereader.prices.columns import is_known, plain
@@ -94,14 +95,19 @@ def _gather(
             if symbol != piece.symbol and wanted(symbol):
                 piece.quotes["symbol"] = piece.quotes["symbol"].cat.rename_categories([symbol])
     if unknown := [symbol for key, symbol in asked.items() if key not in seen]:
-        hints = (
-            f"There is no symbol '{each}'. {suggest(each, seen.values())}" for each in unknown[:10]
-        )
+        hints = (_no_such(each, seen.values(), settings) for each in unknown[:10])
         raise TapereaderError("\n".join(hints))
     if not parts:
         raise TapereaderError("There are no rows of prices.")
     quotes = _joined(parts, seen | asked)
     return compounded(quotes) if settings.returns else quotes
+
+
+def _no_such(symbol: str, known: Iterable[str], settings: SourceParams) -> str:
+    if symbol not in settings.benchmark_symbols:
+        return f"There is no symbol '{symbol}'. {suggest(symbol, known)}"
+    hint = suggest(symbol, [*known, *BASELINES])
+    return f"benchmark: '{symbol}' is neither a baseline nor a symbol of these prices. {hint}"
 
 
 def _joined(parts: list[pd.DataFrame], spellings: dict[str, str]) -> pd.DataFrame:

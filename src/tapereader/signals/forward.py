@@ -89,6 +89,7 @@ def score_log(
     """
     times, begun = panel.timestamps, _Beginnings(panel)
     followers: dict[str, _Follower] = defaultdict(_Follower)
+    panel = panel.with_benchmark()  # Its signals are published too.
     unscorable, known = 0, set(panel.symbols)
     due = Calendar.of(panel, rules).due
     rebalanced = np.arange(len(panel))
@@ -116,7 +117,9 @@ def score_log(
         return Forward(unscorable=unscorable)
     # Nobody can trade at a close after reading a signal that was made from it.
     rules = rules.model_copy(update={"fill": "next_open"}) if rules.fill == "close" else rules
-    market = Market.untrained(panel, rules, features if rules.benchmark else None)
+    market = Market.untrained(
+        panel, rules, features if rules.benchmark and not panel.untraded else None
+    )
     firsts = {name: min(follower.orders) for name, follower in followers.items()}
     passive = {bar: _benchmark(market, bar, rebalanced[bar]) for bar in set(firsts.values())}
     scores = {name: _score(own, market, passive[firsts[name]]) for name, own in followers.items()}

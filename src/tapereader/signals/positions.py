@@ -37,6 +37,9 @@ def next_positions(
         awaited=awaited(panel) if is_live and not ended else [],
         **_terms(panel, settings.part(Rules)),
         benchmark=scores.passive,
+        with_benchmark=next_positions(scores, panel.with_benchmark(), settings, Forward())
+        if panel.benchmark
+        else None,
         simulated=settings.source == "simulated",
         live=is_live and not ended,
         signals={
@@ -85,7 +88,7 @@ def _signal(scores: Trading, name: str) -> Signal:
     order = strategy.last_decision
     weights = (strategy.holdings if order is None else order).round(DECIMALS) + 0.0
     return Signal(
-        weights=dict(zip(scores.symbols, weights.tolist(), strict=True)),
+        weights=dict(zip(scores.symbols_of(name), weights.tolist(), strict=True)),
         holds=order is None,
         verdict=agent.verdict.outcome if agent else BASELINE,
         unchecked=bool(agent and agent.unchecked),

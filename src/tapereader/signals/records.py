@@ -68,6 +68,8 @@ class MarketSignals(Record):
     futures: bool = False
     limits: Bounds | None = None
     benchmark: str | None = None
+    with_benchmark: MarketSignals | None = Field(None, exclude_if=lambda own: own is None)
+    """The same with the benchmark's own symbols, if it has any that the market does not trade."""
     rebalance: str = "bar"
     rebalances: bool = True
     """Whether `as_of` is a bar on which orders are placed."""
@@ -85,6 +87,10 @@ class MarketSignals(Record):
     def untradable(self) -> list[str]:
         """An order for a future needs no close, so it can wait for its exchange to open."""
         return [] if self.futures else self.unquoted
+
+    def market_of(self, strategy: str) -> MarketSignals:
+        """The one that has a close and a cost for each of this strategy's symbols."""
+        return (strategy == self.benchmark and self.with_benchmark) or self
 
     def limits_on(self, strategy: str) -> Bounds | None:
         return None if strategy == self.benchmark else self.limits

@@ -25,7 +25,8 @@ def search_key(market: Market, start: AgentParams, seed: int, code: str) -> str:
     """Names all that decides a search's trials. The test period is no part of it."""
     market = rehearsal(market)
     prices = TrainingSet.of(market, len(market.panel))
-    settings = [one.model_dump() for one in (start, market.rules, market.features)]
+    rules = market.rules.model_copy(update={"benchmark": None})
+    settings = [one.model_dump() for one in (start, rules, market.features)]
     outline = [*settings, search_space(start), market.folds[0].to_json()["bounds"], seed, code]
     digest = hashlib.sha256(json.dumps(outline, default=to_jsonable_python).encode())
     for values in (prices.channels, *prices.tape):

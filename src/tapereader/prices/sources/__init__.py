@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 def local_files(settings: SourceParams, store: Path, *, refresh: bool = False) -> list[Path]:
     """The files behind a market, after downloading those missing, or all with `refresh`."""
     files = settings.provider.files
-    return files(settings.with_context(), store, refresh) if files else []
+    return files(settings.with_untraded(), store, refresh) if files else []
 
 
 def load_quotes(settings: SourceParams, store: Path, extra: Sequence[str] = ()) -> pd.DataFrame:
     """A market's rows as its source gives them, not yet checked."""
     from tapereader.prices.reader import read_quotes
 
-    settings = settings.with_context()
+    settings = settings.with_untraded()
     if quotes := settings.provider.quotes:
         return quotes(settings, extra)
     return read_quotes(settings, local_files(settings, store), extra)

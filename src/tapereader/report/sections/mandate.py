@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tapereader.evaluation.results import Trading
+from tapereader.evaluation.results import Exposure, Trading
 from tapereader.report import charts, terms, wording
 from tapereader.report.blocks import Cell, Figure, Row, Section, Table
 from tapereader.report.palette import BLUE, VERMILION, Look
@@ -39,7 +39,7 @@ def groups(market: Scored[Trading]) -> Section | None:
     scores, names = market.scores, wording.featured(market.scores)
 
     def cell(name: str, group: str) -> Cell:
-        own = scores.strategies[name].groups[group]
+        own = scores.strategies[name].groups.get(group, Exposure(gross=0, net=0))
         return Cell(percent(own.gross), f"net {percent(own.net)}" * (own.net != own.gross))
 
     rows: list[Row] = [
