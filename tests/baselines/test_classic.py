@@ -102,3 +102,8 @@ def assert_on_target(market):
     for name in "equal_risk", "tsmom":
         account = market.simulate(market.orders(decide(name, market)).decisions)
         assert measure(account, market, account)["volatility"] == pytest.approx(0.1, rel=0.25)
+
+
+def test_carry_in_percent_is_refused():
+    with pytest.raises(TapereaderError, match="usually 4, which would be 400% a year"):
+        decide("carry", bare(zigzags(), carry=[5.0, -3.0]))

@@ -140,3 +140,14 @@ def test_a_study_may_have_a_rule_of_its_own_under_a_classic_name():
     study = {"markets": {"m": {"source": "simulated"}}, "agents": {"blend": {"algorithm": "dqn"}}}
     runs = {"runs": {"r": {"market": "m", "agent": "blend"}}}
     assert list(Params.parse(study | runs).agents) == ["blend"]
+
+
+@pytest.mark.parametrize("name", ["momentum", "ridge"])
+def test_a_cost_that_is_too_small_to_matter_changes_no_decision(name):
+    panel = rough_panel(np.random.default_rng(0), 400, 3)
+    plain, other = (
+        decide(name, market_of(panel, "100", **rules))
+        for rules in ({}, {"capital": 1e-12, "instruments": {"S00": {"cost": 0.00025}}})
+    )
+    np.testing.assert_array_equal(plain, other)
+    assert np.nansum(plain) > 0

@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 
 from tapereader.errors import TapereaderError
+from tapereader.market.opening import prepare
 from tapereader.params.agents import ALGORITHMS
 from tapereader.params.study import Params, load_params
+from tapereader.prices.api import read_prices
 from tapereader.scaffold.folder import create_study
 from tapereader.scaffold.study_params import Choices, study_params
 from tests.markets import planted_closes
@@ -140,3 +142,15 @@ def test_a_bad_choice_leaves_no_folder(tmp_path, prices, choices, message):
     with pytest.raises(TapereaderError, match=message):
         create_study(tmp_path / "study", Choices(prices=prices, **choices))
     assert not (tmp_path / "study").exists()
+
+
+def test_a_study_of_one_fund_with_a_short_history_can_run(tmp_path, prices):
+    choices = {"study": "etfs", "prices": prices, "symbols": ["KO"], "market": {"test": "90%"}}
+    settings = params_for(tmp_path, **choices).markets["etfs"]
+    assert 252 not in settings.features.horizons
+    assert prepare(prices, settings)[0].folds
+
+
+def test_the_futures_folder_is_not_taken_for_a_folder_of_prices(futures):
+    with pytest.raises(TapereaderError, match=r"Give .*closes\..*, and .* as `instruments`"):
+        read_prices(futures)

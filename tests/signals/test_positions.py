@@ -10,7 +10,9 @@ from tapereader.evaluation.assess import assess_trading
 from tapereader.evaluation.results import Results
 from tapereader.params.markets import MarketParams
 from tapereader.params.study import Params
+from tapereader.prices.api import to_bars
 from tapereader.prices.closures import STALE_BARS
+from tapereader.prices.panel import Panel
 from tapereader.report.sections import signals as sections
 from tapereader.report.study import Study
 from tapereader.signals.forward import score_log
@@ -20,6 +22,7 @@ from tapereader.signals.records import Forward, Signals, staleness
 from tapereader.signals.timing import end_of_next_bar
 from tapereader.strategies.strategy import Entrant
 from tests.evaluation.scripted import assess, trend_follower
+from tests.market.scenes import frame_of
 from tests.markets import market_of, panel_of, planted_closes
 from tests.signals import scenes
 
@@ -132,3 +135,13 @@ def test_signals_carry_the_mandate_and_the_costs_of_the_last_bar(bars, is_monday
     header, _, short, *_ = Signals(markets={"m": found}).to_csv().splitlines()
     assert header.endswith(",order") and short.endswith(",yes" if is_monday else ",no")
     assert float(short.split(",")[4]) == pytest.approx(-0.5, abs=0 if is_monday else 0.05)
+
+
+def test_orders_are_priced_at_the_quote_and_not_at_the_adjusted_close(scored, tmp_path):
+    scores, market = scored
+    bars = frame_of(market.panel).assign(adj_close=lambda own: 0.8 * own["close"])
+    to_bars(bars).to_parquet(tmp_path / "clean.parquet")
+    panel = Panel.from_bars(pd.read_parquet(tmp_path / "clean.parquet"))
+    assert panel.marks[-1] == pytest.approx(0.8 * market.panel.marks[-1])
+    closes = next_positions(scores, panel, MarketParams(**OWN), Forward()).closes
+    assert list(closes.values()) == pytest.approx(market.panel.marks[-1])

@@ -15,7 +15,7 @@ from tapereader.baselines.forecasting import (
     clipped,
     trade_forecasts,
 )
-from tapereader.baselines.sizing import is_managed
+from tapereader.baselines.sizing import sizes_by_risk
 from tapereader.market.market import Market
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Trees(NamedTuple):
         return (values + TIE_BREAK * inputs.sum(axis=1, dtype=float)).reshape(windows.shape[:2])
 
 
-@baseline(single_asset=True, fitted=True, suits=is_managed)
+@baseline(single_asset=True, fitted=True, suits=sizes_by_risk)
 def boosted(market: Market) -> np.ndarray:
     import sklearn.ensemble  # noqa: F401  Only a library that is loaded can be held to one thread.
 

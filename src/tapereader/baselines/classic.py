@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.baselines.definition import baseline
-from tapereader.baselines.sizing import USUAL_VOLATILITY, is_managed, may_borrow, volatility_of
+from tapereader.baselines.sizing import USUAL_VOLATILITY, may_borrow, sizes_by_risk, volatility_of
 from tapereader.baselines.universe import in_proportion
 from tapereader.errors import TapereaderError
 from tapereader.features.files import named_input
@@ -16,6 +16,7 @@ from tapereader.prices.intervals import YEAR
 
 CARRY_SCALE = 3.0
 """A yearly carry of a third of an asset's volatility is a full view."""
+LIKELY_PERCENT = 0.5
 CARRY_HALFLIFE = pd.Timedelta(days=9.7)
 """That of a span of 20 trading days."""
 
@@ -27,13 +28,13 @@ def _has_carry(market: Market) -> bool:
     return named_input(market.panel, market.features, "carry") is not None
 
 
-@baseline(single_asset=True, suits=is_managed)
+@baseline(single_asset=True, suits=sizes_by_risk)
 def equal_risk(market: Market) -> np.ndarray:
     """Long in every asset, in inverse proportion to its volatility."""
     return _positions(market, _long)
 
 
-@baseline(single_asset=True, suits=is_managed)
+@baseline(single_asset=True, suits=sizes_by_risk)
 def tsmom(market: Market) -> np.ndarray:
     """Time-series momentum: Moskowitz, Ooi and Pedersen (2012)."""
     return _positions(market, _trend)
@@ -50,7 +51,7 @@ def carry(market: Market) -> np.ndarray:
     return _positions(market, _carry)
 
 
-@baseline(single_asset=True, suits=is_managed)
+@baseline(single_asset=True, suits=sizes_by_risk)
 def blend(market: Market) -> np.ndarray:
     """The mean of the other three, or of two in a market without carry."""
     return _positions(market, _long, _trend, *([_carry] if _has_carry(market) else []))
@@ -69,7 +70,12 @@ def _trend(market: Market, volatility: np.ndarray) -> np.ndarray:
 
 
 def _carry(market: Market, volatility: np.ndarray) -> np.ndarray:
-    ratio = pd.DataFrame(named_input(market.panel, market.features, "carry") / volatility)
+    stated = pd.DataFrame(named_input(market.panel, market.features, "carry"))
+    if (usual := stated.abs().median().median()) > LIKELY_PERCENT:
+        raise TapereaderError(
+            f"`carry` is usually {usual:.3g}, which would be {usual:.0%} a year. Write 5% as 0.05."
+        )
+    ratio = stated / volatility
     smoothed = ratio.ewm(halflife=CARRY_HALFLIFE, times=market.panel.instants).mean()
     return np.where(ratio.isna(), 0.0, (CARRY_SCALE * smoothed.to_numpy()).clip(-1, 1))
 

@@ -8,13 +8,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
-from tapereader.baselines.orders import hold_the_best, place_orders
-from tapereader.baselines.sizing import is_managed
+from tapereader.baselines.orders import hold_the_best, place_orders, rebalancing_period
+from tapereader.baselines.sizing import sizes_by_risk
 from tapereader.baselines.trader import Forecast, Trader, with_lead
 from tapereader.baselines.universe import cash_to_beat
 from tapereader.features.folds import Fold
 from tapereader.features.windows import CLIP
+from tapereader.market.ledger import trade_cost
 from tapereader.market.market import Market
+from tapereader.market.ops import NUMPY
 
 HORIZONS = (1, 3, 10)
 """Bars ahead to forecast. Costs make positions last, and then later returns matter too."""
@@ -52,7 +54,7 @@ class Learner[S: Hashable](NamedTuple):
 
 def trade_forecasts[S: Hashable](market: Market, learner: Learner[S]) -> np.ndarray:
     """Each fold chooses its settings, then refits on training and validation together."""
-    if not is_managed(market):
+    if not sizes_by_risk(market):
         wanted = walk_forward(market, lambda fold, bars: _all_in(market, learner, fold, bars))
         return place_orders(market, market.test, wanted)
     trader = Trader(market)
@@ -82,20 +84,25 @@ def _all_in[S: Hashable](
     train, trial = _fitted_bars(market, fold, fold.train), trial_bars(market, fold.validation)
     train_windows, trial_windows = (market.windows(fold.scaler, own) for own in (train, trial))
     wealth = {}
-    for horizon in HORIZONS:
+    period = rebalancing_period(market, train)
+    paid = trade_cost(NUMPY, 0.0, 1.0, market.tape.at(slice(trial.start, trial.stop)))
+    cost = np.median(paid, axis=0) if np.ndim(paid) else paid
+    for horizon in dict.fromkeys(max(own, period) for own in HORIZONS):
         split = Split(
             examples(train_windows, train, horizon), examples(trial_windows, trial, horizon)
         )
         settings, [model] = learner.tune([split])
         forecast = scores(model, trial_windows, trial)
-        for band in dict.fromkeys(multiple * market.rules.cost for multiple in BANDS):
-            wanted = hold_the_best(market, forecast, band)
+        for band in BANDS if np.any(cost) else BANDS[:1]:
+            wanted = hold_the_best(market, forecast, band * cost)
             wealth[horizon, settings, band] = trial_wealth(market, trial, wanted)
     horizon, settings, band = max(wealth, key=wealth.__getitem__)
     del train_windows, split
     past = _fitted_bars(market, fold, range(fold.train.start, fold.test_start))
     model = learner.fit(examples(market.windows(fold.scaler, past), past, horizon), settings)
-    return hold_the_best(market, scores(model, market.windows(fold.scaler, bars), bars), band)
+    return hold_the_best(
+        market, scores(model, market.windows(fold.scaler, bars), bars), band * cost
+    )
 
 
 def _by_risk[S: Hashable](
@@ -109,7 +116,7 @@ def _by_risk[S: Hashable](
     market = trader.market
     past = _fitted_bars(market, fold, range(fold.train.start, fold.test_start))
     windows, trial = _by_own_risk(trader, fold, past, past), trial_bars(market, past)
-    period, longest = trader.period(past), max(len(past) // (4 * BLOCKS), 1)
+    period, longest = rebalancing_period(market, past), max(len(past) // (4 * BLOCKS), 1)
 
     def forecast(ratios: list[np.ndarray], horizons: tuple[int, ...], bars: range) -> Forecast:
         returns = np.mean(ratios, axis=0) * trader.risk[bars.start : bars.stop]

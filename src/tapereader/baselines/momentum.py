@@ -8,8 +8,8 @@ import numpy as np
 
 from tapereader.baselines.definition import baseline
 from tapereader.baselines.fitting import trial_bars, trial_wealth, walk_forward
-from tapereader.baselines.orders import hold_the_best, place_orders
-from tapereader.baselines.sizing import is_managed
+from tapereader.baselines.orders import hold_the_best, place_orders, rebalancing_period
+from tapereader.baselines.sizing import sizes_by_risk
 from tapereader.baselines.trader import Forecast, Trader, with_lead
 from tapereader.baselines.universe import in_proportion
 from tapereader.features.folds import Fold
@@ -36,7 +36,7 @@ class Rule(NamedTuple):
 @baseline(single_asset=True, fitted=True)
 def momentum(market: Market) -> np.ndarray:
     """The rule has no coefficients to fit, so all of a fold's earlier bars serve to choose it."""
-    return _by_risk(market) if is_managed(market) else _all_in(market)
+    return _by_risk(market) if sizes_by_risk(market) else _all_in(market)
 
 
 def _by_risk(market: Market) -> np.ndarray:
@@ -57,7 +57,7 @@ def _by_risk(market: Market) -> np.ndarray:
 
     def plan(fold: Fold, bars: range) -> np.ndarray:
         past = trial_bars(market, range(fold.train.start, fold.test_start))
-        period = trader.period(past)
+        period = rebalancing_period(market, past)
         forecasts = {own: forecast(own, period, past) for own in BLENDS}
         lookbacks, style = trader.choose(forecasts, past)
         longer = with_lead(bars)

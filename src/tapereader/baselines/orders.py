@@ -36,25 +36,34 @@ def rebalancing_rows(market: Market, bars: range) -> np.ndarray:
     return np.flatnonzero(market.mandate.due[bars.start : bars.stop])
 
 
-def hold_the_best(market: Market, scores: np.ndarray, band: float) -> np.ndarray:
+def rebalancing_period(market: Market, bars: range) -> int:
+    """The usual number of bars from one order to the next."""
+    gaps = np.diff(rebalancing_rows(market, bars))
+    return round(gaps.mean()) if len(gaps) else len(bars)
+
+
+def hold_the_best(market: Market, scores: np.ndarray, band: np.ndarray | float) -> np.ndarray:
     """Put everything where the score is highest, but move only for a gain of `band` a trade.
 
     `scores` is (bars, assets), NaN for what cannot be held. Cash scores 0, a short the negative.
+    `band` is one number, or one for each asset.
     """
     assets = scores.shape[1]
     options = np.hstack([scores, -scores]) if market.allows_shorts else scores
     options = np.where(np.isnan(options), -np.inf, options)
     cash = options.shape[1]
-    leaders, leading = options.argmax(axis=1).tolist(), options.max(axis=1).tolist()
+    bands = np.resize(band, cash)
+    leaders, leading = (options - bands).argmax(axis=1), (options - bands).max(axis=1)
+    band_of = [*bands.tolist(), 0.0]
     # Where cash is not wanted, it still beats an asset that cannot be held.
     cash_score = 0.0 if market.holds_cash else np.finfo(float).min
     score_of = with_cash(options, cash_score).item
     held, choices = cash, []
-    for bar, (leader, score) in enumerate(zip(leaders, leading, strict=True)):
+    for bar, (leader, score) in enumerate(zip(leaders.tolist(), leading.tolist(), strict=True)):
         # Selling is one trade and buying another.
-        stay = score_of(bar, held) + (0 if held == cash else band)
-        if max(score - band, cash_score) > stay:
-            held = leader if score - band > cash_score else cash
+        stay = score_of(bar, held) + band_of[held]
+        if max(score, cash_score) > stay:
+            held = leader if score > cash_score else cash
         choices.append(held)
     long = np.eye(assets)
     weights = np.vstack([long, *([-long] if market.allows_shorts else []), np.zeros(assets)])

@@ -9,16 +9,14 @@ from tapereader.market.risk import yearly_volatility
 USUAL_VOLATILITY = 0.15
 
 
-def is_managed(market: Market) -> bool:
-    """Whether it has a mandate, futures, costs that vary, or slow or outside features.
+def sizes_by_risk(market: Market) -> bool:
+    """Whether fitted baselines spread a book by risk. Otherwise they hold the one best asset.
 
-    Any other market is plain, as those of the papers are.
+    Costs, inputs and rebalancing days do not decide it, so that their effect can be seen alone.
     """
-    rules, features = market.rules, market.features
-    has_mandate = rules.limits or rules.target_volatility or rules.rebalance != "bar"
-    has_terms = rules.futures or rules.instruments or rules.capital
+    features = market.features
     is_slow = features.horizons or features.trend or features.volatility
-    return bool(has_mandate or has_terms or is_slow or features.files or features.context)
+    return bool(market.rules.sizes_positions or market.rules.futures or is_slow)
 
 
 def may_borrow(market: Market) -> bool:

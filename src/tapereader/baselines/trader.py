@@ -58,11 +58,6 @@ class Trader:
         self.is_scaled = is_free and (bool(market.rules.target_volatility) or may_borrow(market))
         """Whether the book is scaled to a volatility. Otherwise it is as large as it may be."""
 
-    def period(self, bars: range) -> int:
-        """The usual number of bars from one order to the next."""
-        gaps = np.diff(rebalancing_rows(self.market, bars))
-        return round(gaps.mean()) if len(gaps) else len(bars)
-
     def choose[K](self, forecasts: Mapping[K, Forecast], bars: range) -> tuple[K, Style]:
         """The forecast and style with the best Sharpe ratio over `bars`, one setting at a time."""
 

@@ -112,8 +112,9 @@ def _idle_rules(rules: Rules, assets: int | None) -> Iterator[tuple[str, str]]:
     if rules.bounds(assets or 1).lowest < 0:
         return
     if assets and assets > 1:
-        for key in ("shorts", "borrow_rate"):
-            yield key, f"does nothing on a portfolio, which is long-only ({assets} assets)"
+        reason = f"does nothing on a portfolio, which is long-only ({assets} assets)"
+        yield "shorts", reason
+        yield "borrow_rate", reason + ". Loans pay `cash_rate`" * (rules.bounds(assets).gross > 1)
     else:
         why = "a `min_weight` of 0 or more" if rules.shorts else "`shorts: false`"
         yield "borrow_rate", f"does nothing with {why}"

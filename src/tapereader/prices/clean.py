@@ -15,11 +15,11 @@ from tapereader.prices.findings import Findings, PricesRefused, Severity
 from tapereader.prices.intervals import check_one_interval
 from tapereader.prices.moves import check_moves, on_days
 from tapereader.prices.notices import give_notices
-from tapereader.prices.panel import VALUE_FACTORS
+from tapereader.prices.panel import QUOTE_FACTORS, VALUE_FACTORS
 from tapereader.prices.resample import resample
 from tapereader.prices.returns import check_not_relatives
 from tapereader.prices.schema import LARGEST, SMALLEST, check_schema
-from tapereader.prices.value_traded import value_factors
+from tapereader.prices.value_traded import quote_factors, value_factors
 
 
 def clean(
@@ -68,6 +68,7 @@ def clean(
         give_notices(bars, clock, findings, price_limit)
     findings.raise_if_fatal()
     factors = "" if raw or bars["volume"].isna().all() else value_factors(written, bars)
+    quoted = "{}" if raw else quote_factors(written, bars)
     bars = written if raw else bars
     if settings.resample:
         bars, clock = resample(bars, settings, clock, findings)
@@ -76,6 +77,8 @@ def clean(
     result = as_bars(bars, settings, clock)
     if factors:
         result.attrs[VALUE_FACTORS] = factors
+    if quoted != "{}":
+        result.attrs[QUOTE_FACTORS] = quoted
     # Raw prices are not those that were judged, and `adjusted` covers these moves by itself.
     settled = _settled(
         settings, real[:0] if raw or settings.adjusted else real, bars["symbol"].array.categories

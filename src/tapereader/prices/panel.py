@@ -13,6 +13,8 @@ from tapereader.prices.exchanges import exchange_of
 PRICES = ("open", "high", "low", "close")
 CLOCK = "tapereader.clock"
 """The key of a `Clock` in the `attrs` of bars."""
+QUOTE_FACTORS = "tapereader.quote_factors"
+"""The key of each symbol's last close as written over that close as adjusted, if they differ."""
 VALUE_FACTORS = "tapereader.value_factors"
 """The key there of what `value_traded.py` needs."""
 
@@ -45,6 +47,7 @@ class Panel:
     """The timestamps in UTC, for intraday bars whose zone is known."""
     clock: Clock = field(default_factory=Clock)
     value_factors: str = field(default="", repr=False)
+    quote_factors: str = field(default="", repr=False)
 
     @classmethod
     def from_bars(cls, bars: pd.DataFrame) -> Self:
@@ -62,8 +65,8 @@ class Panel:
             minutes = np.zeros(len(timestamps), "timedelta64[m]")
             minutes[row] = bars["utc_offset"].to_numpy()
             utc = timestamps - minutes
-        factors = bars.attrs.get(VALUE_FACTORS, "")
-        return cls(timestamps, tuple(symbols), columns, utc, Clock(**clock), factors)
+        factors = (bars.attrs.get(key, "") for key in (VALUE_FACTORS, QUOTE_FACTORS))
+        return cls(timestamps, tuple(symbols), columns, utc, Clock(**clock), *factors)
 
     def __len__(self) -> int:
         return len(self.timestamps)

@@ -1,4 +1,4 @@
-"""The money that changed hands in each bar, which adjustment would otherwise hide.
+"""The money that changed hands in each bar and the latest quotes, which adjustment would hide.
 
 A dividend lowers all earlier prices and leaves their volume alone. So bars carry the factors that
 undo this, as text in their `attrs`: pandas copies that for nothing, and Parquet keeps it.
@@ -34,6 +34,21 @@ def value_factors(written: pd.DataFrame, adjusted: pd.DataFrame) -> str:
             for symbol, own in changes.groupby("symbol", observed=True)
         }
     )
+
+
+def quote_factors(written: pd.DataFrame, adjusted: pd.DataFrame) -> str:
+    """A vendor may have adjusted even the last close, for dividends paid after the file ends."""
+    last = np.roll(symbol_starts(written), -1)
+    ratios = written["close"].to_numpy()[last] / adjusted["close"].to_numpy()[last]
+    pairs = zip(written["symbol"][last], ratios.tolist(), strict=True)
+    return json.dumps({symbol: ratio for symbol, ratio in pairs if ratio != 1})
+
+
+def last_quotes(panel: Panel) -> dict[str, float]:
+    """Each asset's latest close as it was quoted, which is what a share costs."""
+    factors = json.loads(panel.quote_factors or "{}")
+    closes = zip(panel.symbols, panel.marks[-1].tolist(), strict=True)
+    return {symbol: float(f"{close * factors.get(symbol, 1):.14g}") for symbol, close in closes}
 
 
 def value_traded(panel: Panel) -> np.ndarray:

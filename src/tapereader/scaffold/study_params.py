@@ -10,6 +10,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from tapereader.errors import TapereaderError, suggest
 from tapereader.params.agents import ALGORITHMS, load_algorithm
+from tapereader.params.inputs import TRENDS
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.params.sources import SourceParams
 from tapereader.params.study import load_document
@@ -48,6 +49,9 @@ def study_params(choices: Choices, folder: Path) -> Any:
         adapt = {"futures": _adapt_futures, "etfs": _adapt_funds}.get(choices.study, _adapt_markets)
         adapt(document, choices, folder)
         _keep_chosen_agents(document, choices)
+        for market in document["markets"].values():
+            if len(market.get("symbols", ())) == 1:
+                market.get("features", {}).pop("rank", None)
     used = {run["agent"] for run in document["runs"].values()}
     for name, agent in list(document["agents"].items()):
         if name not in used:
@@ -135,12 +139,21 @@ def _adapt_funds(document: Any, choices: Choices, folder: Path) -> None:
 def _take_prices(market: Any, choices: Choices, folder: Path) -> None:
     """The user's prices in a ready-made market, with their symbols and first test date pinned."""
     given = {"test": WALKING_TEST} | choices.market
-    found = _survey(replace(choices, market=given), folder)
+    found, history = _survey(replace(choices, market=given), folder)
+    _fit_features(market["features"], history)
     for key, value in _quoted(given | found).items():
         if key in market:
             market[key] = value
         else:
             market.insert(list(market).index("source") + 1, key, value)
+
+
+def _fit_features(features: Any, history: int) -> None:
+    """A slow feature must have values on most of the `history` bars before the test."""
+    longest = history // 2
+    features["horizons"][:] = [bars for bars in features["horizons"] if bars <= longest]
+    if len(trends := [list(pair) for pair in TRENDS if pair[1] <= longest]) < len(TRENDS):
+        features["trend"] = _quoted(trends)
 
 
 def _keep_chosen_agents(document: Any, choices: Choices) -> None:
@@ -167,7 +180,7 @@ def _on_one_line(**entries: str) -> CommentedMap:
 
 
 def _trade_own_market(document: Any, choices: Choices, folder: Path) -> None:
-    market = _survey(choices, folder) if choices.prices else _from_vendor(choices)
+    market = _survey(choices, folder)[0] if choices.prices else _from_vendor(choices)
     market |= {key: MarketParams.model_fields[key].default for key in ("cost", "fill")}
     market |= {key: value for key, value in choices.market.items() if key != "test"}
     name, is_single = "portfolio", len(market["symbols"]) == 1
@@ -184,8 +197,8 @@ def _trade_own_market(document: Any, choices: Choices, folder: Path) -> None:
         document[table] = CommentedMap(entries)
 
 
-def _survey(choices: Choices, folder: Path) -> dict[str, Any]:
-    """Read the user's prices, to name their symbols and to pin the first test date."""
+def _survey(choices: Choices, folder: Path) -> tuple[dict[str, Any], int]:
+    """A market with the prices' symbols and its first test date pinned, and the bars before it."""
     import pandas as pd
 
     from tapereader.features.folds import first_test_bar
@@ -210,7 +223,7 @@ def _survey(choices: Choices, folder: Path) -> dict[str, Any]:
         "path": _seen_from(folder, choices.prices),
         "symbols": sorted(bars["symbol"].unique()),
         "test": str(times[first]).removesuffix(" 00:00:00"),
-    }
+    }, first
 
 
 def _from_vendor(choices: Choices) -> dict[str, Any]:

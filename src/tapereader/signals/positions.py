@@ -11,6 +11,7 @@ from tapereader.market.tape import make_tape
 from tapereader.params.markets import MarketParams, Rules
 from tapereader.prices.findings import moment
 from tapereader.prices.panel import Panel
+from tapereader.prices.value_traded import last_quotes
 from tapereader.signals.records import BASELINE, Forward, MarketSignals, Signal
 from tapereader.signals.timing import calendars, end_of_next_bar
 from tapereader.strategies.weights_file import DECIMALS
@@ -28,11 +29,10 @@ def next_positions(
     ended = settings.end and dt.datetime.fromisoformat(settings.end) + dt.timedelta(
         1
     ) < expires.replace(tzinfo=None)
-    closes = dict(zip(panel.symbols, panel.marks[-1].tolist(), strict=True))
     return MarketSignals(
         as_of=moment(panel.timestamps[-1]),
         expires=expires,
-        closes=closes,
+        closes=last_quotes(panel),
         unquoted=np.array(panel.symbols)[~panel.traded[-1]].tolist(),
         awaited=awaited(panel) if is_live and not ended else [],
         **_terms(panel, settings.part(Rules)),
