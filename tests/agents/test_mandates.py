@@ -126,3 +126,11 @@ def test_an_agent_that_cannot_follow_the_mandate_is_refused(settings, rules, rea
     market = market_of(panel_of(planted_closes(BARS)), "100", **rules)
     with pytest.raises(TapereaderError, match=reason):
         train(settings, TrainingSet.of(market))
+
+
+def test_a_limit_that_never_binds_does_not_raise_the_impact_that_is_expected():
+    panel, policy = rough_panel(np.random.default_rng(0), 160, 1), built("dqn").policy
+    rules = {"target_volatility": 0.05, "capital": 1e3}
+    markets = (market_of(panel, "30", limits={"gross": gross}, **rules) for gross in (1, 100))
+    tight, wide = (policy.known(TrainingSet.of(market), 0.01).cost for market in markets)
+    assert_allclose(tight[30:], wide[30:])

@@ -223,7 +223,9 @@ def count_shares(panel, rules, decisions, costs=None):
         tried = waiting & (is_new | ~panel.closed[at])
         waiting = waiting & panel.closed[at]
         short_of = order - values / wealth
-        tried |= (tried & (short_of < -1e-9)).any() & (short_of > 0)
+        sold, covered = (values > 0) & (short_of < -1e-9), (values < 0) & (short_of > 1e-9)
+        unfilled = np.where(order > 0, short_of > 0, (order < 0) & (short_of < 0))
+        tried |= (tried & (sold | covered)).any() & unfilled
         target, commission = order * ~gone, partial(tariff.commission, bar)
         buying = target >= values / wealth
         locked = (~tried | (no_buy & buying) | (no_sell & (target <= values / wealth))) & ~gone

@@ -1,5 +1,6 @@
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from tapereader.market.market import Market
 from tapereader.market.ops import BATCH
 from tapereader.params.idle import refuse_idle
 from tapereader.params.markets import FeatureParams, Rules
+from tapereader.prices.periods import first_bars
 from tests.market.mandates import MANDATES, assert_obeys
 from tests.market.scenes import frame_of, rough_panel, with_other_future
 from tests.markets import market_of, panel_of, planted_closes
@@ -174,3 +176,39 @@ def test_a_mandate_that_the_test_period_cannot_meet_is_refused():
     closes[:180, 0] = np.nan
     with pytest.raises(TapereaderError, match="30 bars, the last of them 2000-09-08: 2 assets"):
         market_of(panel_of(closes), test="50", limits={"max_weight": 0.4, "net": 1})
+
+
+def test_a_sunday_opens_the_week_where_saturday_is_the_weekend():
+    days = pd.offsets.CustomBusinessDay(weekmask="Sun Mon Tue Wed Thu")
+    market = market_under(panel_of(planted_closes(BARS, 2), days), rebalance="weekly")
+    assert set(market.panel.timestamps[market.mandate.due[:, 0]][1:].day_name()) == {"Sunday"}
+
+
+def test_later_trading_hours_move_no_earlier_rebalancing_bar():
+    hours = pd.date_range("2021-01-03 18:00", periods=1500, freq="h")
+    hours = hours[(hours + pd.Timedelta(hours=6)).day_of_week < 5]
+    usual = hours[~hours.hour.isin([16, 17])]
+    extended = usual.union(hours[800:])
+    assert_array_equal(first_bars(usual, "daily")[:700], first_bars(extended, "daily")[:700])
+    assert set(usual[first_bars(usual, "daily")].hour) == {18}
+
+
+def test_a_long_short_order_is_finished_when_a_closed_exchange_opens():
+    closes = np.ones((8, 3))
+    closes[4, 0] = np.nan
+    panel = panel_of(closes)
+    vars(panel)["closed"] = np.isnan(closes)
+    decisions = np.full((8, 3), np.nan)
+    decisions[[0, 3]] = [[1, -0.5, -0.5], [0, 1, -1]]
+    account = Market.untrained(panel, Rules(cost=0)).simulate(decisions)
+    assert_allclose(account.weights[-1], [0, 1, -1], atol=1e-12)
+
+
+def test_flat_is_flat_after_a_long_that_could_not_be_taken():
+    market = Market.untrained(
+        panel_of(planted_closes(BARS)), Rules(target_volatility=0.1), FeatureParams(window=2)
+    )
+    env = gymnasium.make("tapereader/SingleAsset-v0", prices=market).unwrapped
+    env.reset()
+    held = [env.step(action)[0][-1] for action in [2, *[1] * 40, 2]]
+    assert not any(held[:-1]) and held[-1] > 0

@@ -123,7 +123,7 @@ def test_a_malformed_option_is_told_its_form(option):
 @pytest.mark.parametrize(("lapsed", "shown"), [(0, []), (3, [["lapsed_orders", "3", "0"]])])
 def test_backtest_passes_on_what_was_typed_and_shows_lapsed_orders(monkeypatch, lapsed, shown):
     def spy(*arguments, on_findings, **settings):
-        assert settings == {"shorts": False, "cost": 0}
+        assert {k: v for k, v in settings.items() if v is not None} == {"shorts": False, "cost": 0}
         result = backtest(*arguments, **settings)
         result["lapsed_orders"], result.benchmark["lapsed_orders"] = lapsed, 0
         return result

@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from tapereader.errors import TapereaderError
 from tapereader.features.volatility import MIN_RETURNS, bars_per_year_so_far
@@ -12,10 +11,8 @@ from tapereader.market.risk import estimate_risk
 from tapereader.params.limits import MAX_GROSS, Bounds, conflict
 from tapereader.params.markets import Rules
 from tapereader.prices.findings import moment
-from tapereader.prices.intervals import is_intraday, trading_days
 from tapereader.prices.panel import Panel
-
-_PERIODS = {"daily": "D", "weekly": "W", "monthly": "M"}
+from tapereader.prices.periods import first_bars
 
 
 class Calendar(NamedTuple):
@@ -27,7 +24,7 @@ class Calendar(NamedTuple):
     @classmethod
     def of(cls, panel: Panel, rules: Rules) -> Self:
         return cls(
-            None if rules.rebalance == "bar" else _first_bars(panel, _PERIODS[rules.rebalance]),
+            None if rules.rebalance == "bar" else _due(panel, rules),
             bars_per_year_so_far(panel.instants) if rules.target_volatility else None,
         )
 
@@ -58,7 +55,7 @@ def refuse_unworkable(panel: Panel, rules: Rules, bars: range) -> None:
     """A mandate that could place no order in these bars, or would have to break a limit."""
     scored = slice(bars.start, bars.stop - 1)
     times, listed = panel.timestamps[scored], panel.listed[scored].sum(axis=1)
-    if rules.rebalance != "bar" and not _first_bars(panel, _PERIODS[rules.rebalance])[scored].any():
+    if rules.rebalance != "bar" and not _due(panel, rules)[scored].any():
         raise TapereaderError(
             f"`rebalance: {rules.rebalance}` places no order from {moment(times[0])} to "
             f"{moment(times[-1])}. Score a longer period, or rebalance more often."
@@ -79,12 +76,6 @@ def refuse_unworkable(panel: Panel, rules: Rules, bars: range) -> None:
         )
 
 
-def _first_bars(panel: Panel, period: str) -> np.ndarray:
+def _due(panel: Panel, rules: Rules) -> np.ndarray:
     """The first bar of a period is known to be that when it closes. The last is not."""
-    dates = panel.instants
-    if is_intraday(dates):
-        # A session that opens in the evening belongs to the next date, as its middle does.
-        days = trading_days(dates)
-        starts = panel.timestamps[np.searchsorted(days, days)]
-        dates = (starts + pd.Timedelta(hours=8)).normalize()
-    return ~dates.to_period(period).duplicated()[:, None]
+    return first_bars(panel.timestamps, rules.rebalance)[:, None]

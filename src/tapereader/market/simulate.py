@@ -69,11 +69,11 @@ def _standing_orders(decisions: np.ndarray, tape: Tape) -> tuple[np.ndarray, np.
 
 
 def spending_proceeds(held: np.ndarray, targets: np.ndarray, keep: np.ndarray) -> np.ndarray:
-    """When a sale that waited goes through, so do the purchases that it was to pay for."""
+    """When a trade that waited shrinks a position, those that needed the room are finished."""
     if keep.shape[-1] == 1:
         return keep
-    sells = (~keep & (targets < held - NEGLIGIBLE)).any(axis=-1, keepdims=True)
-    return keep & ~(sells & (targets > held))
+    shrinks = (~keep & (np.sign(held) * (held - targets) > NEGLIGIBLE)).any(axis=-1, keepdims=True)
+    return keep & ~(shrinks & (targets * (targets - held) > 0))
 
 
 def _lapsed(wanted: np.ndarray, changes: np.ndarray, keep: np.ndarray, tape: Tape) -> np.ndarray:

@@ -91,8 +91,8 @@ class SingleAssetEnv(MarketEnv):
                     f"The actions are 0, 1 and 2, not {action!r}. For weights, such as the average "
                     'of an agent\'s seeds, make the environment with actions="weights".'
                 ) from None
-            # Keeping a position takes an order only to replace one that waits.
-            if order == before and self._waiting is None:
+            # Keeping a position takes an order only to replace one that waits, or to resize it.
+            if order == before and self._waiting is None and not self._mandate.target_volatility:
                 order, target = nan, None
         if self._has_mandate:
             order = self._under_mandate(order)

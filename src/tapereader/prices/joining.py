@@ -70,12 +70,11 @@ def known_from(
     length, ours = (
         bar_length(np.diff(own)) for own in (np.unique(wall), panel.instants.to_numpy())
     )
-    if (
-        are_bars
-        and length is not None
-        and ours is not None
-        and length > max(SHORTEST_WEEK, 2 * ours)
-    ):
+    if seconds := panel.clock.resampled_from:
+        ours = pd.Timedelta(seconds=seconds).to_timedelta64()
+    # Weeks or months are dated alike if the market's bars are of the same length.
+    is_alike = length is None or ours is None or ours / 2 < length < 2 * ours
+    if are_bars and not is_alike and length is not None and length > SHORTEST_WEEK:
         wall = np.maximum(wall, _period_end(wall, length))
     if panel.utc is None and not is_intraday(panel.instants):
         return _session_that_knows(panel, timezone, Times(wall, offsets), are_bars)

@@ -30,6 +30,8 @@ class Clock(NamedTuple):
     """Seconds from the start of a daily bar's date to its stamp as written. The eve is negative."""
     utc_leads: tuple[int, ...] = ()
     """The same in UTC, where there were offsets: to the files' midnights, then to the stamps."""
+    resampled_from: float = 0.0
+    """The seconds in each of the bars that these were joined from. The last gives the stamp."""
 
     def exchange_of(self, symbol: str) -> str | None:
         return exchange_of(symbol, self.exchange, self.by_vendor)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tapereader.prices import exchanges
-from tapereader.prices.intervals import DAY
+from tapereader.prices.intervals import DAY, is_intraday
 
 HOUR = pd.Timedelta(hours=1)
 NONE = pd.Timedelta(0)
@@ -54,9 +54,7 @@ def calendar_periods(
     days: pd.DatetimeIndex, step: pd.Timedelta, name: str, codes: set[str | None]
 ) -> Periods:
     """Weeks or months of daily or longer bars, on the exchanges with these `codes`."""
-    # Where nothing trades on Saturdays, a Sunday opens the week, as in Riyadh.
-    has_saturdays = SATURDAY in days[days < days[0] + FOUR_WEEKS].day_of_week
-    periods = days.to_period("M" if name == "monthly" else "W-SUN" if has_saturdays else "W-SAT")
+    periods = _periods_of(days, name)
     rest = pd.date_range(days[-1].normalize() + max(step, DAY), periods[-1].end_time, unit="us")
     if step <= DAY:
         weekdays = [*range(SATURDAY)] if days[-1] - days[0] < FIRST_WEEK else []
@@ -65,6 +63,22 @@ def calendar_periods(
         ]
     finished = rest.empty or all(_is_shut(code, rest) for code in codes)
     return Periods(_last_of_each(days, periods.asi8), finished)
+
+
+def first_bars(times: pd.DatetimeIndex, name: str) -> np.ndarray:
+    """Whether each time is the first of its session, week or month."""
+    days = times
+    if is_intraday(times):
+        gaps = np.diff(times[times < times[0] + FIRST_WEEK])
+        step = pd.Timedelta(gaps.min()) if len(gaps) else DAY
+        days = _session_dates(_session_starts(times, step))
+    return ~(days.normalize() if name == "daily" else _periods_of(days, name)).duplicated()
+
+
+def _periods_of(days: pd.DatetimeIndex, name: str) -> pd.PeriodIndex:
+    # Where nothing trades on Saturdays, a Sunday opens the week, as in Riyadh.
+    has_saturdays = SATURDAY in days[days < days[0] + FOUR_WEEKS].day_of_week
+    return days.to_period("M" if name == "monthly" else "W-SUN" if has_saturdays else "W-SAT")
 
 
 def _last_of_each(times: pd.DatetimeIndex, *keys: np.ndarray) -> pd.DatetimeIndex:

@@ -48,6 +48,7 @@ def resample(
         findings.note(severity, "resample", f"{message}their {asked} bar is not finished.")
         findings.raise_if_fatal()
         bars, stamps = bars[kept], stamps[kept]
+    clock = clock._replace(resampled_from=step.total_seconds())
     return _joined(bars.assign(timestamp=stamps)), clock
 
 

@@ -71,7 +71,7 @@ def q_value(outputs: list[Array], held: Array, action: Array, known: Known) -> A
     remainder = ledger.remainder_factor(TF, held, action, 1.0, known.cost)
     if_held, prospects = outputs
     worth = TF.total(action * if_held) + TF.total(prospects) / prospects.shape[1]
-    return worth + tf.math.log(remainder) / known.volatility
+    return worth + ledger.log_growth(TF, remainder) / known.volatility
 
 
 class DDPG(PortfolioAlgorithm[DDPGState]):

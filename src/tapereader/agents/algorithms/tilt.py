@@ -1,7 +1,8 @@
 """Reinforcement learning around a conventional portfolio, as paper 1's conclusion proposes.
 
 It learns as `eiie` does. Its policy keeps `1 - bound` of wealth in the anchor portfolio and places
-the rest, so no weight strays from the anchor's by more than `bound`.
+the rest, so no weight strays from the anchor's by more than `bound`, or by twice that if it may be
+short. The market's mandate is applied afterwards.
 """
 
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from tapereader.agents.algorithms.eiie import EIIE, EIIEParams
 from tapereader.agents.backend import Array, Backend, Parameters
 from tapereader.agents.policies.allocation import Allocation
 from tapereader.agents.policies.base import Known
-from tapereader.market.ledger import TINY
+from tapereader.market.ledger import TINY, gross_exposure
 
 VOLATILITY_BARS = 60
 
@@ -55,7 +56,10 @@ class Tilted(Allocation):
         return super().logits(xp, parameters, scores, own_share, known)
 
     def target(self, xp: Backend, logits: Array, known: Known) -> Array:
-        return self._anchored(known) + self.settings.bound * super().target(xp, logits, known)
+        placed = super().target(xp, logits, known)
+        if known.mandate.bounds is not None:  # The anchor does not borrow, so neither does this.
+            placed = placed / xp.maximum(gross_exposure(xp, placed), 1.0)
+        return self._anchored(known) + self.settings.bound * placed
 
     def _anchored(self, known: Known) -> Array:
         assert known.anchor is not None

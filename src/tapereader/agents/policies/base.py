@@ -13,7 +13,7 @@ import numpy as np
 from tapereader.agents.backend import NP, Array, Parameters
 from tapereader.agents.networks.base import Network, Spaces
 from tapereader.agents.networks.parameters import Declared
-from tapereader.agents.policies.sizing import full_position
+from tapereader.agents.policies.sizing import usual_position
 from tapereader.errors import TapereaderError
 from tapereader.market import ledger
 from tapereader.market.mandate import Mandate
@@ -116,7 +116,7 @@ class Policy(ABC):
         listed, cost = prices.listed, prices.tape.cost
         bounds = prices.rules.bounds(len(prices.symbols))
         if prices.tape.impact is not None:
-            size = full_position(NP, bounds, np.maximum(NP.total(listed), 1))
+            size = usual_position(prices.mandate, bounds, np.maximum(NP.total(listed), 1))
             cost = ledger.trade_cost(NP, 0.0, size, prices.tape)
         mandate = NO_MANDATE if prices.mandate.bounds is None else prices.mandate._replace(due=None)
         anchor, shorts = self.anchor(prices.log_closes, listed), bounds.lowest < 0

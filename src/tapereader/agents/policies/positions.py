@@ -47,7 +47,7 @@ class Positions(Policy):
         """(steps or 1, from, to): the scaled reward lost to costs, or BARRED if not allowed."""
         cost = np.reshape(known.cost, (-1, 1, 1, 1))
         remainder = ledger.remainder_factor(ops.NUMPY, _HELD, _TARGET, 1.0, cost)[..., 0]
-        values = np.log(remainder) * self.settings.reward_scale / known.volatility
+        values = ledger.log_growth(NP, remainder) * self.settings.reward_scale / known.volatility
         if self.settings.actions == "orders":
             values[:, SHORT, LONG] = values[:, LONG, SHORT] = BARRED
         if not known.shorts:

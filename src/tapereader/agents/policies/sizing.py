@@ -8,6 +8,7 @@ import numpy as np
 
 from tapereader.agents.backend import NP, Array, Backend
 from tapereader.market.ledger import TINY
+from tapereader.market.mandate import Mandate
 from tapereader.params.limits import Bounds
 
 SATURATED = 30.0
@@ -22,6 +23,17 @@ def full_position(xp: Backend, bounds: Bounds, assets: Array) -> Array | float:
     if bounds.lowest >= 0:
         return bounds.highest
     return xp.minimum(bounds.gross / assets, max(bounds.highest, -bounds.lowest))
+
+
+def usual_position(mandate: Mandate, bounds: Bounds, assets: Array) -> Array | float:
+    """About what the mandate makes of a `full_position`. It sets the impact that is expected."""
+    full = full_position(NP, bounds, assets)
+    if mandate.target_volatility is None:
+        return full
+    loadings = mandate.loadings.reshape(*mandate.specific.shape, -1)
+    variance = np.einsum("taf,taf->ta", loadings, loadings) + mandate.specific**2
+    sharing = assets if bounds.lowest < 0 else 1
+    return np.minimum(full, mandate.target_volatility / np.sqrt(sharing * variance + TINY))
 
 
 def weights(xp: Backend, logits: Array, bounds: Bounds, assets: Array) -> Array:
