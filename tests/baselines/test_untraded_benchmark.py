@@ -61,8 +61,8 @@ def wealth(market):
 
 
 def paying():
-    """SPY with a dividend of a tenth, so that its adjusted prices understate the value traded."""
-    return TABLES["SPY"].assign(adj_close=TABLES["SPY"]["close"] * np.repeat([0.9, 1], 75))
+    """SPY with two large dividends, of which the last was paid after these prices end."""
+    return TABLES["SPY"].assign(adj_close=TABLES["SPY"]["close"] * np.repeat([0.8, 0.9], 75))
 
 
 @pytest.mark.parametrize(
@@ -197,6 +197,8 @@ def test_a_study_scores_it_and_signals_it_and_retrains_nothing(monkeypatch):
     within = opened("prices", benchmark=MIX, capital=1e9)
     assert_allclose(account.wealth, wealth(replace(within, start=stored.test.start)))
 
+    closes = Signals.load(paths.SIGNALS).markets["m"].market_of("benchmark").closes
+    assert closes["SPY"] == pytest.approx(TABLES["SPY"]["close"].iloc[-1])
     monkeypatch.setattr("tapereader.params.study.load_params", lambda: params)
     monkeypatch.setattr(freshness, "fresh_signals", lambda params: Signals.load(paths.SIGNALS))
     for strategy, held, absent in (("benchmark", "SPY", " Z "), ("ucrp", " Z ", "SPY")):

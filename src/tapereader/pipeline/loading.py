@@ -30,7 +30,8 @@ def save_inputs(name: str, panel: Panel, features: FeatureParams) -> None:
     arrays = {str(at): own if own.strides[1] else own[:, :1] for at, own in enumerate(columns)}
     header: dict[str, Any] = {"names": names}
     if (held := panel.benchmark) is not None:
-        header["benchmark"] = [held.symbols, held.clock.exchange, held.value_factors]
+        factors = held.value_factors, held.quote_factors
+        header["benchmark"] = [held.symbols, held.clock.exchange, *factors]
         arrays |= {_BENCHMARK + key: values for key, values in held.columns.items()}
     write_archive(paths.inputs(name), header, arrays)
 
@@ -45,9 +46,9 @@ def load_panel(name: str) -> Panel:
         for at, own in enumerate(header["names"])
     }
     if "benchmark" in header:
-        symbols, exchange, factors = header["benchmark"]
+        symbols, exchange, *factors = header["benchmark"]
         prices = {key: arrays[_BENCHMARK + key] for key in VALUES}
-        held = Panel(panel.timestamps, tuple(symbols), prices, panel.utc, Clock(exchange), factors)
+        held = Panel(panel.timestamps, tuple(symbols), prices, panel.utc, Clock(exchange), *factors)
         panel = replace(panel, benchmark=held)
     return replace(panel, columns=panel.columns | inputs)
 

@@ -14,6 +14,8 @@ from tapereader.prices.exchanges import exchange_of
 PRICES = ("open", "high", "low", "close")
 CLOCK = "tapereader.clock"
 """The key of a `Clock` in the `attrs` of bars."""
+QUOTE_FACTORS = "tapereader.quote_factors"
+"""The key of each symbol's last close as written over that close as adjusted, if they differ."""
 VALUE_FACTORS = "tapereader.value_factors"
 """The key there of what `value_traded.py` needs."""
 
@@ -29,6 +31,8 @@ class Clock(NamedTuple):
     """Seconds from the start of a daily bar's date to its stamp as written. The eve is negative."""
     utc_leads: tuple[int, ...] = ()
     """The same in UTC, where there were offsets: to the files' midnights, then to the stamps."""
+    resampled_from: float = 0.0
+    """The seconds in each of the bars that these were joined from. The last gives the stamp."""
 
     def exchange_of(self, symbol: str) -> str | None:
         return exchange_of(symbol, self.exchange, self.by_vendor)
@@ -46,6 +50,7 @@ class Panel:
     """The timestamps in UTC, for intraday bars whose zone is known."""
     clock: Clock = field(default_factory=Clock)
     value_factors: str = field(default="", repr=False)
+    quote_factors: str = field(default="", repr=False)
     benchmark: Panel | None = field(default=None, repr=False)
     """On the same bars, the symbols that only the benchmark holds. No strategy sees them."""
     untraded: tuple[str, ...] = ()
@@ -67,8 +72,8 @@ class Panel:
             minutes = np.zeros(len(timestamps), "timedelta64[m]")
             minutes[row] = bars["utc_offset"].to_numpy()
             utc = timestamps - minutes
-        factors = bars.attrs.get(VALUE_FACTORS, "")
-        return cls(timestamps, tuple(symbols), columns, utc, Clock(**clock), factors)
+        factors = (bars.attrs.get(key, "") for key in (VALUE_FACTORS, QUOTE_FACTORS))
+        return cls(timestamps, tuple(symbols), columns, utc, Clock(**clock), *factors)
 
     def __len__(self) -> int:
         return len(self.timestamps)
@@ -88,13 +93,13 @@ class Panel:
         if isinstance(codes := own.clock.exchange, dict):
             stated = clock.exchange if isinstance(clock.exchange, dict) else {}
             clock = clock._replace(exchange=stated | codes)
-        ours, theirs = (json.loads(panel.value_factors or "{}") for panel in (self, own))
         return replace(
             self,
             symbols=self.symbols + own.symbols,
             columns={key: np.hstack([self.columns[key], own.columns[key]]) for key in own.columns},
             clock=clock,
-            value_factors=json.dumps(ours | theirs),
+            value_factors=_merged(self.value_factors, own.value_factors),
+            quote_factors=_merged(self.quote_factors, own.quote_factors),
             benchmark=None,
             untraded=own.symbols,
         )
@@ -170,6 +175,11 @@ class Panel:
         codes = self.exchanges[: len(self.symbols) - len(self.untraded)]
         exchange = codes[0] if len(set(codes)) == 1 else None
         return intervals.bars_per_year(self.instants, exchange)
+
+
+def _merged(ours: str, theirs: str) -> str:
+    """Two tables by symbol, in JSON."""
+    return json.dumps(json.loads(ours or "{}") | json.loads(theirs or "{}"))
 
 
 def carry_forward(values: np.ndarray) -> np.ndarray:
