@@ -217,9 +217,8 @@ class SourceParams(Spelling):
             return self
         every = {symbol.casefold(): symbol for symbol in (*self.untraded_symbols, *self.symbols)}
         keys = {key: getattr(self, key) for key in SourceParams.model_fields}
-        return _ToRead.model_construct(
-            None, **keys | {"symbols": tuple(every.values())}, market=self
-        )
+        keys |= {"symbols": tuple(every.values()), "market": self}
+        return _ToRead.model_construct(**keys)
 
     def of_benchmark(self, wanted: bool = True) -> Self:
         """With only what is stated of `benchmark_symbols`, or with only the rest."""
