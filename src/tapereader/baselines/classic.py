@@ -85,9 +85,7 @@ def _positions(market: Market, *views: View) -> np.ndarray:
     view = np.nan_to_num(sum(own(market, volatility) for own in views) / len(views))
     seasoned = _seasoned(market, ~np.isnan(volatility))
     sizes = np.where(seasoned, 1 / volatility, 0.0)
-    limits = market.rules.limits
-    # A limit that is stated is for the mandate to apply, because a benchmark is exempt from it.
-    if not market.allows_shorts and (limits is None or limits.min_weight is None):
+    if not market.allows_shorts:
         view = view.clip(0)
     if may_borrow(market):
         sizes *= USUAL_VOLATILITY / np.maximum(seasoned.sum(axis=1, keepdims=True), 1)

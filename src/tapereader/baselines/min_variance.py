@@ -20,8 +20,7 @@ def min_variance(market: Market) -> np.ndarray:
     """Fitted on the bars just before each fold. The share of a delisted asset goes to the rest."""
     listed = market.panel.listed
     returns = market.panel.marks / lagged(market.panel.marks, 1) - 1
-    is_exempt = str(market.rules.benchmark).lower().replace("-", "_") == "min_variance"
-    cap = 1.0 if is_exempt else cap_share(market)
+    cap = cap_share(market)
 
     def plan(fold: Fold, bars: range) -> np.ndarray:
         past = returns[fold.train.start : fold.test_start][-HISTORY_BARS:]
