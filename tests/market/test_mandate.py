@@ -212,3 +212,4 @@ def test_flat_is_flat_after_a_long_that_could_not_be_taken():
     env.reset()
     held = [env.step(action)[0][-1] for action in [2, *[1] * 40, 2]]
     assert not any(held[:-1]) and held[-1] > 0
+    assert env.decisions.iloc[-1].item() == market.orders(np.ones((BARS, 1))).decisions[43].item()

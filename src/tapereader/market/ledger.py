@@ -112,9 +112,12 @@ def remainder_factor(ops: Ops, held: Array, target: Array, wealth: Array, cost: 
     bought, that equation is linear; each pass corrects the guess. If the trade cannot be paid for,
     the result is zero or less.
     """
-    left = wealth
+    left, guess = wealth, None
     for _ in range(ops.cost_passes):
-        rate = fee_rate(ops, left * target > held, cost)
+        is_purchase = left * target > held
+        if guess is not None and not ops.may_be_true(is_purchase != guess):
+            break
+        guess, rate = is_purchase, fee_rate(ops, is_purchase, cost)
         slope = 1.0 + ops.total(rate * target)
         # Where cost times leverage reaches one, selling to pay the fees only adds to them.
         left = (wealth + ops.total(rate * held)) / ops.where(slope > 0.0, slope, inf)

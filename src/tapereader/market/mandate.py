@@ -66,6 +66,11 @@ class Mandate(NamedTuple):
         is_allowed = ops.total(abs(self._scaled(ops, within, self._room) - wanted)) < SLACK
         return ops.where(is_allowed, wanted, self._scaled(ops, weights, self._room))
 
+    def positions(self) -> np.ndarray:
+        """(bars, 3, 1): what is allowed of short, flat and long in a market of one asset."""
+        wanted = np.broadcast_to([-1.0, 0.0, 1.0], (len(self.investable), 1, 3))
+        return self.map(lambda values: values[..., None]).allow(BATCH, wanted).mT
+
     def volatility(self, ops: BatchOps, weights: Array) -> Array:
         """What the risk model expects of this portfolio, over a year."""
         assets, further = weights.shape[1], len(weights.shape) - 2

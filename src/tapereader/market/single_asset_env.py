@@ -65,6 +65,10 @@ class SingleAssetEnv(MarketEnv):
         columns = (v[:, 0].tolist() if np.ndim(v) else repeat(v) for v in self.market.tape)
         self._tape = list(map(Tape, *columns, strict=False))
         self._closes = self.market.panel.marks[:, 0].tolist() if reward == "one_share" else None
+        self._sizes: list[list[float]] | None = None
+        """Each position's allowed weight at each bar. All at once is far quicker than by turns."""
+        if self._mandate.bounds is not None and not self._takes_weights:
+            self._sizes = self._mandate.positions()[..., 0].tolist()
         self._held = self._position = 0.0
         self._waiting: float | None = None
         """The target of an order that waits for the exchange to open."""
@@ -119,7 +123,11 @@ class SingleAssetEnv(MarketEnv):
         if isnan(order) and self._mandate.target_volatility:
             order = self._wanted
         self._wanted = order
-        return order if isnan(order) else self._allowed(np.array([order])).item()
+        if isnan(order):
+            return order
+        if self._sizes is None:
+            return self._allowed(np.array([order])).item()
+        return self._sizes[self._bar][int(order) + 1]
 
     def _weight(self, action: Any) -> float:
         with suppress(TypeError, ValueError):

@@ -100,17 +100,11 @@ def position_of(weights: Array) -> Array:
     return np.sign(weights[..., 0]).astype(np.int8) + FLAT
 
 
-def allowed_positions(mandate: Mandate) -> Array:
-    """(steps, 3, 1): the weight that the mandate makes of each position."""
-    wanted = np.broadcast_to(POSITIONS, (len(mandate.investable), 1, 3))
-    return mandate.map(lambda values: values[..., None]).allow(NP, wanted).mT
-
-
 def try_every_trade(tape: Tape, mandate: Mandate) -> ledger.Trade:
     """The ledger's answer, with shape (steps or none, from, to, 1)."""
     held, target = _HELD, _TARGET
     if mandate.bounds is not None:
-        now = allowed_positions(mandate)
+        now = mandate.positions()
         before = np.concatenate([now[:1], now[:-1]])
         held, target = np.broadcast_arrays(before[:, :, None], now[:, None])
     return ledger.trade(ops.NUMPY, held, target, None, tape.map(lambda rows: rows[:, None, None]))

@@ -9,7 +9,6 @@ from tapereader.agents.policies.positions import (
     FLAT,
     POSITIONS,
     Positions,
-    allowed_positions,
     positions_reached,
     try_every_trade,
 )
@@ -81,7 +80,7 @@ class SingleAssetTask:
         in_training, size = known.at(slice(train.start, train.stop)), 1.0
         if known.mandate.bounds is not None:
             # The known cost of switching is that of whole positions, so rewards must match it.
-            size = np.abs(allowed_positions(in_training.mandate)).max(axis=1).mean() or 1.0
+            size = np.abs(in_training.mandate.positions()).max(axis=1).mean() or 1.0
         self.reward_unit = size * known.volatility / policy.settings.reward_scale
         self.windows = prices.windows(fold.scaler)[prices.due]
 
