@@ -69,9 +69,11 @@ class DDPGState(NamedTuple):
 def q_value(outputs: list[Array], held: Array, action: Array, known: Known) -> Array:
     """The critic. Its network values each asset; the cost of the trade is known, not learnt."""
     remainder = ledger.remainder_factor(TF, held, action, 1.0, known.cost)
+    if known.mandate.bounds is not None:  # With leverage, the cost of a trade can be everything.
+        remainder = tf.maximum(remainder, ledger.TINY)
     if_held, prospects = outputs
     worth = TF.total(action * if_held) + TF.total(prospects) / prospects.shape[1]
-    return worth + ledger.log_growth(TF, remainder) / known.volatility
+    return worth + tf.math.log(remainder) / known.volatility
 
 
 class DDPG(PortfolioAlgorithm[DDPGState]):
