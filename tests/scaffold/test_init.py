@@ -8,8 +8,9 @@ from tapereader.market.opening import prepare
 from tapereader.params.agents import ALGORITHMS
 from tapereader.params.study import Params, load_params
 from tapereader.prices.api import read_prices
+from tapereader.scaffold.choices import Choices
 from tapereader.scaffold.folder import create_study
-from tapereader.scaffold.study_params import Choices, study_params
+from tapereader.scaffold.study_params import study_params
 from tests.markets import planted_closes
 
 

@@ -7,8 +7,8 @@ from tapereader.commands.tune import tune_run
 from tapereader.errors import TapereaderError
 from tapereader.evaluation.assess import Search
 from tapereader.params.study import load_params
+from tapereader.scaffold.choices import Choices
 from tapereader.scaffold.folder import create_study
-from tapereader.scaffold.study_params import Choices
 from tapereader.storage import read_json
 from tapereader.tuning.overfitting import block_sums
 from tapereader.tuning.trial import Score

@@ -36,8 +36,8 @@ def init(
 
     Without --prices, the --symbols come from Yahoo.
     """
+    from tapereader.scaffold.choices import Choices
     from tapereader.scaffold.folder import create_study
-    from tapereader.scaffold.study_params import Choices
 
     symbols = source.pop("symbols", [])
     market = typed(cost=cost, fill=fill, test=test, accept_leaks=accept_leak) | source

@@ -13,7 +13,8 @@ from tapereader.pipeline import dvc_yaml, scripts
 from tapereader.pipeline.paths import PLOT_TEMPLATE
 from tapereader.pipeline.pipeline_format import PIPELINE
 from tapereader.records import git, own_prices
-from tapereader.scaffold.study_params import TEMPLATES, Choices, study_params
+from tapereader.scaffold.choices import Choices
+from tapereader.scaffold.study_params import TEMPLATES, study_params
 from tapereader.storage import append_lines, write_text
 
 DEPLOYMENTS = "prefect.yaml"
