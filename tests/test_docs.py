@@ -131,6 +131,11 @@ def test_each_recipe_for_a_mandate_does_what_it_says(recipe):
     keys = YAML(typ="safe").load(blocks("mandate.md", "yaml")[recipe])
     funds = ["AGG", "SPY", *(f"S{number}" for number in range(6))]
     panel = replace(rough_panel(np.random.default_rng(0), 700, 9, 0.01), symbols=(*funds, "^VIX"))
+    # A simulated VIX that swings slowly, and funds that fall while it is high.
+    fear = np.sin(np.arange(700) / 6)[:, None]
+    for name in ("open", "high", "low", "close"):
+        panel.columns[name][:, :-1] *= np.exp(-0.003 * fear.cumsum(axis=0))
+        panel.columns[name][:, -1:] = 20 + 8 * fear
     prices = frame_of(panel).assign(volume=1e6)
     if "features" not in keys:
         prices = prices[prices["symbol"] != "^VIX"]
@@ -159,6 +164,6 @@ def test_each_recipe_for_a_mandate_does_what_it_says(recipe):
             assert held[held != 0].to_dict() == {"SPY": 0.6, "AGG": 0.4}
         case 3:
             blind = compared(prices[prices["symbol"] != "^VIX"])
-            assert not result.decisions["ridge"].equals(blind.decisions["ridge"])
+            assert result.table.loc["ridge", "sharpe"] > blind.table.loc["ridge", "sharpe"] + 0.3
         case 4:
             assert mine["final_wealth"] < 0.8 * compared(prices).table.loc["mine", "final_wealth"]
