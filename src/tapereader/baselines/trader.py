@@ -13,7 +13,9 @@ from tapereader.baselines.orders import place_orders, rebalancing_rows
 from tapereader.baselines.sizing import USUAL_VOLATILITY, may_borrow, volatility_of
 from tapereader.baselines.weighting import hedged, in_bands, spread, top_at_cap
 from tapereader.features.volatility import bars_per_year_so_far
+from tapereader.market.ledger import trade_cost
 from tapereader.market.market import Market
+from tapereader.market.ops import NUMPY
 from tapereader.market.risk import correlation_factors
 from tapereader.params.limits import Bounds
 from tapereader.prices.instruments import read_instruments
@@ -122,11 +124,9 @@ class Trader:
 
     def _costs(self, at: np.ndarray) -> np.ndarray:
         """(bars, assets): of a trade of an equal part of wealth."""
-        tape, listed = self.market.tape, self.market.panel.listed[at]
-        costs = np.broadcast_to(tape.cost, self.risk.shape)[at]
-        if tape.impact is None:
-            return costs
-        return costs + tape.impact[at] / np.sqrt(np.maximum(listed.sum(axis=1, keepdims=True), 1))
+        listed = self.market.panel.listed[at]
+        part = 1 / np.maximum(listed.sum(axis=1, keepdims=True), 1)
+        return np.broadcast_to(trade_cost(NUMPY, 0.0, part, self.market.tape.at(at)), listed.shape)
 
     @cached_property
     def _holding_costs(self) -> np.ndarray | float:
