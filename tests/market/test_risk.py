@@ -32,10 +32,20 @@ def risk_of(returns):
     return estimate_risk(*inputs(returns))
 
 
+def covariance(risk):
+    loadings = risk.loadings[-1].astype(float)
+    return loadings @ loadings.T + np.diag(risk.specific[-1] ** 2)
+
+
+def correlation(risk):
+    volatility = np.sqrt(covariance(risk).diagonal())
+    return covariance(risk) / np.outer(volatility, volatility)
+
+
 @pytest.mark.parametrize(("assets", "bars"), [(6, 600), (40, 600), (150, 100)])
 def test_it_knows_the_risk_of_long_and_of_neutral_books(assets, bars):
     truth = sectors(assets)
-    estimate = risk_of(returns_with(truth, bars)).covariance(-1) / (0.01**2 * PER_YEAR)
+    estimate = covariance(risk_of(returns_with(truth, bars))) / (0.01**2 * PER_YEAR)
     place = np.arange(assets)
     for book in np.ones(assets), (-1.0) ** place, np.where(place // 2 % 2, 1.0, -1.0):
         assert np.sqrt(book @ estimate @ book / (book @ truth @ book)) == pytest.approx(1, abs=0.2)
@@ -44,7 +54,7 @@ def test_it_knows_the_risk_of_long_and_of_neutral_books(assets, bars):
 def test_shrinking_comes_nearer_the_truth_than_the_sample_does():
     truth = sectors(30, within=0.35)
     returns = returns_with(truth, 100)
-    estimate = risk_of(returns).correlation(-1)
+    estimate = correlation(risk_of(returns))
     assert np.linalg.eigvalsh(estimate).min() > 0.1
     assert np.abs(estimate - truth).mean() < 0.8 * np.abs(np.corrcoef(returns.T) - truth).mean()
 
@@ -54,13 +64,13 @@ def test_two_funds_on_one_index_stay_alike_though_one_lists_late():
     truth[0, 1] = truth[1, 0] = 0.98
     returns = returns_with(truth)
     returns[:520, 1] = np.nan
-    assert risk_of(returns).correlation(-1)[0, 1] > 0.9
+    assert correlation(risk_of(returns))[0, 1] > 0.9
 
 
 def test_a_market_that_closes_a_day_behind_is_still_correlated():
     returns = returns_with(sectors(2, across=0.9))
     returns[:, 1] = np.roll(returns[:, 1], 1)
-    assert risk_of(returns).correlation(-1)[0, 1] == pytest.approx(0.6, abs=0.1)
+    assert correlation(risk_of(returns))[0, 1] == pytest.approx(0.6, abs=0.1)
 
 
 def test_daily_volatility_is_the_weighted_mean_of_squares():
@@ -83,7 +93,7 @@ def test_a_price_that_stands_still_or_is_pegged_does_not_lose_its_risk():
     returns[200:, 2] *= 1e-6
     returns[:, 3] *= 1e-6
     risk = risk_of(returns)
-    stale, constant, pegged, tiny = np.sqrt(risk.covariance(-1).diagonal())
+    stale, constant, pegged, tiny = np.sqrt(covariance(risk).diagonal())
     assert (stale > 0.1, constant, pegged > 0.02, tiny > 0.004) == (True, 0, True, True)
     assert risk.known[-1].tolist() == [True, False, True, True]
 

@@ -44,16 +44,6 @@ class Risk(NamedTuple):
     known: np.ndarray
     """(bars, assets)"""
 
-    def covariance(self, bar: int) -> np.ndarray:
-        loadings = self.loadings[bar].astype(float)
-        return np.einsum("if,jf->ij", loadings, loadings) + np.diag(self.specific[bar] ** 2)
-
-    def correlation(self, bar: int) -> np.ndarray:
-        """(assets, assets). An asset whose risk is not known is correlated only with itself."""
-        covariance = self.covariance(bar) + np.diag(~self.known[bar])
-        volatility = np.sqrt(covariance.diagonal())
-        return covariance / np.outer(volatility, volatility)
-
 
 def estimate_risk(log_closes: np.ndarray, listed: np.ndarray, per_year: np.ndarray) -> Risk:
     """`per_year` is `bars_per_year_so_far`. Bars after the last price have no known risk."""

@@ -56,17 +56,12 @@ def inspect_prices(
     *,
     raw: bool = False,
     extra: Sequence[str] = (),
-    history: bool = False,
-    price_limit: float | None = None,
     **settings: Any,
 ) -> tuple[pd.DataFrame, Findings]:
-    """As `read_prices`, with what was repaired or looks odd.
-
-    With `history`, bars before `start` are kept too, back to the last fault among them.
-    """
+    """As `read_prices`, with what was repaired or looks odd."""
     source = _source(str(path), settings)
     quotes = load_quotes(source, Path(), extra)
-    return check_quotes(quotes, source, history=history, raw=raw, price_limit=price_limit)
+    return check_quotes(quotes, source, raw=raw)
 
 
 def to_bars(frame: pd.DataFrame | pd.Series, **settings: Any) -> pd.DataFrame:
@@ -78,8 +73,6 @@ def inspect_frame(
     *,
     adjusted: bool | None = None,
     extra: Sequence[str] = (),
-    history: bool = False,
-    price_limit: float | None = None,
     **settings: Any,
 ) -> tuple[pd.DataFrame, Findings]:
     """Checked bars from a data frame in any layout that a file may have. See `inspect_prices`.
@@ -88,7 +81,7 @@ def inspect_frame(
     """
     source = _source("memory", settings | {"adjusted": adjusted})
     quotes, source = quotes_in(frame, source, extra)
-    return check_quotes(quotes, source, frame.attrs, history=history, price_limit=price_limit)
+    return check_quotes(quotes, source, frame.attrs)
 
 
 def quotes_in(
@@ -119,7 +112,10 @@ def check_quotes(
     raw: bool = False,
     price_limit: float | None = None,
 ) -> tuple[pd.DataFrame, Findings]:
-    """`attrs` are those of the frame that the quotes came from."""
+    """`attrs` are those of the frame that the quotes came from.
+
+    With `history`, bars before `start` are kept too, back to the last fault among them.
+    """
     bars, findings = (
         _with_history(quotes, source)
         if history
