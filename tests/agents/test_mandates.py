@@ -2,17 +2,22 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tapereader.agents.actor import Actor
+from tapereader.agents.algorithms.ddpg import q_value
 from tapereader.agents.loop.seed_group import as_tensors
 from tapereader.agents.policies import sizing
+from tapereader.agents.policies.base import Known
 from tapereader.agents.runtime import TF, tf
 from tapereader.agents.tasks.portfolio import PortfolioTask, transition
 from tapereader.agents.training import train
 from tapereader.agents.training_set import TrainingSet
 from tapereader.api.agent import Agent
 from tapereader.errors import TapereaderError
+from tapereader.market.mandate import Mandate
 from tapereader.market.simulate import simulate
 from tapereader.params.limits import Bounds
 from tapereader.params.markets import MarketParams
@@ -24,8 +29,9 @@ from tests.markets import market_of, panel_of, planted_closes
 BARS = 330
 
 
-@pytest.fixture
-def instruments(tmp_path):
+@pytest.fixture(scope="module")
+def instruments(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("costs")
     rows = [f"S0{asset},{0.001 * asset},{0.05 * asset}" for asset in range(5)]
     (path := tmp_path / "instruments.csv").write_text(
         "\n".join(["symbol,cost,holding_cost", *rows])
@@ -33,10 +39,12 @@ def instruments(tmp_path):
     return str(path)
 
 
+@settings(max_examples=3)
+@given(seed=st.integers(0, 10**6))
 @pytest.mark.parametrize("name", MANDATES)
-def test_training_gives_the_backtests_wealth(name, instruments):
+def test_training_gives_the_backtests_wealth(name, instruments, seed):
     """With `fill: close`, the rewards of the steps add up to the log of wealth at a close."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     panel = rough_panel(rng, 160, 5)
     panel.columns["close"][[53, 70, 85], [0, 1, 1]] = np.nan
     market = market_of(panel, "30", fill="close", instruments=instruments, **MANDATES[name])
@@ -134,3 +142,16 @@ def test_a_limit_that_never_binds_does_not_raise_the_impact_that_is_expected():
     markets = (market_of(panel, "30", limits={"gross": gross}, **rules) for gross in (1, 100))
     tight, wide = (policy.known(TrainingSet.of(market), 0.01).cost for market in markets)
     assert_allclose(tight[30:], wide[30:])
+
+
+def test_the_critic_stays_finite_when_a_levered_trade_would_cost_everything():
+    known = Known(0.4, 0.01, True, mandate=Mandate(Bounds(-10, 10, 10)))
+    held, nothing = tf.fill((1, 2, 1, 1), 5.0), tf.zeros((1, 2, 1, 1))
+    assert np.isfinite(q_value([nothing, nothing], held, nothing, known)).all()
+
+
+def test_tilt_keeps_its_bound_where_the_market_may_borrow():
+    anchor = np.full(3, 0.25)
+    known = Known(0.0, 0.01, False, anchor=anchor, mandate=Mandate(Bounds(0, 4, 4)))
+    wanted = built("tilt", bound=0.1).policy.target(sizing.NP, np.array([[0, 50, -50, -50]]), known)
+    assert_allclose(wanted, [[0.325, 0.225, 0.225]])
