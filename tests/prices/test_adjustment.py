@@ -14,10 +14,12 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 import tapereader
-from tapereader.prices.api import inspect_prices, read_prices, to_bars
+from tapereader.params.sources import SourceParams
+from tapereader.prices.api import check_quotes, inspect_prices, read_prices, to_bars
 from tapereader.prices.bars import SETTINGS
 from tapereader.prices.evidence import Evidence
 from tapereader.prices.findings import PricesRefused
+from tapereader.prices.sources import load_quotes
 from tests.prices.samples import PRICES, assert_same, inspect, kinds, ohlcv, refusal, unsplit
 
 TRUE = ohlcv(120)
@@ -381,12 +383,19 @@ def test_what_a_frame_carries_gives_way_to_keywords_and_survives_a_choice_of_sym
 
 
 def test_history_before_the_start_goes_back_to_the_last_fault(tmp_path):
-    assert_same(inspect(tmp_path, TRUE, start=day(60), history=True)[0], TRUE)
+    def with_history(table, start):
+        table.to_csv(path := tmp_path / "X.csv")
+        source = SourceParams(source="file", path=str(path), start=start)
+        return check_quotes(load_quotes(source, tmp_path, ()), source, history=True)
+
+    assert_same(with_history(TRUE, day(60))[0], TRUE)
     faulty = edited("close", 5, -1)
-    bars, findings = inspect(tmp_path, faulty, start=day(60), history=True)
+    bars, findings = with_history(faulty, day(60))
     assert_same(bars, TRUE[6:])
     assert kinds(findings) == {"history"}
-    assert kinds(refusal(tmp_path, faulty, start=day(2), history=True)) == {"non_positive_price"}
+    with pytest.raises(PricesRefused) as refused:
+        with_history(faulty, day(2))
+    assert kinds(refused.value.findings.fatal) == {"non_positive_price"}
 
 
 STOPPED = {
